@@ -11,6 +11,8 @@ source "${BASH_SOURCE[0]%/*}/host.bash"
 
 host_setup() {
     [[ ! -e $HARNESS ]] || fail 'each test needs a fresh host; use tests/run-bats' || return
+    # run-bats sends SIGINT at the time limit. Under the trap that bats sets, a wait would go on.
+    trap 'echo "interrupted in: ${FUNCNAME[*]}"; exit 130' INT
     host_init
     cd "$SCRATCH" || return
 }
