@@ -1,0 +1,17 @@
+#!/bin/bash
+# Opens a sweepsafe run for each job of a self-hosted GitHub runner that is not root.
+#
+# Put both hooks in a folder that only root can write, install the sudoers file, and add to the
+# runner's .env:
+#   ACTIONS_RUNNER_HOOK_JOB_STARTED=/opt/sweepsafe-hooks/job-started.sh
+#   ACTIONS_RUNNER_HOOK_JOB_COMPLETED=/opt/sweepsafe-hooks/job-completed.sh
+#
+# If no run can be opened, the job fails before it can leak anything.
+set -euo pipefail
+
+# The parent is the runner's worker, which lives for one job and starts all of its steps. Its pid
+# tells apart the jobs of one workflow run that share this host.
+name=github-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT-$PPID
+
+run=$(sudo --non-interactive sweepsafe snapshot --name "$name" --owner "$PPID")
+echo "sweepsafe: opened run $run"
