@@ -1,0 +1,16 @@
+/* Makes bytes from the host or a probe safe to show. Every report and log passes through here. */
+#pragma once
+
+#include <glib.h>
+
+/*
+ * One line of valid UTF-8. Invalid bytes, control characters, characters that steer the display,
+ * and the ASCII characters in `also` are spelled as \xNN.
+ */
+char *text_clean(const char *raw, const char *also);
+
+/* The end of a command's output as one short line, for a message. Not yet cleaned. */
+char *text_excerpt(const GString *output);
+
+/* "" for 1, and "s" for any other count. */
+const char *text_plural(gint64 count);

@@ -1,0 +1,60 @@
+/* Decides one agent's fate from the evidence about it. Does no I/O. */
+#pragma once
+
+#include <stdbool.h>
+
+enum answer { ANSWER_UNKNOWN, ANSWER_YES, ANSWER_NO };
+
+enum verdict {
+	KEPT_UNSURE,
+	KEPT_PROTECTED,
+	KEPT_LIVE,
+	KEPT_SNAPSHOT,
+	KEPT_PEER,
+	KEPT_YOUNG,
+	KEPT_BUSY,
+	KEPT_LIMIT,
+	WOULD_DELETE,
+	DELETED, /* these two are what became of a WOULD_DELETE that was carried out */
+	FAILED,
+	VERDICT_COUNT,
+};
+
+/* The reasons to keep an agent, strongest first. */
+enum fact {
+	FACT_PROTECTED,
+	FACT_LISTED, /* a probe that failed gives UNKNOWN, never NO */
+	FACT_IN_SNAPSHOT,
+	FACT_DOUBTFUL, /* what was read of it is malformed, ambiguous or out of date */
+	FACT_PEER_MADE,
+	FACT_PEER_OPEN, /* it appeared while a run that is still live was open */
+	FACT_YOUNG,
+	FACT_STRANGER, /* somebody else's process with its uid would block userdel */
+	FACT_IN_USE,
+	FACT_FORGOTTEN,
+	FACT_OVER_LIMIT,
+	FACT_COUNT,
+};
+
+struct evidence {
+	enum answer facts[FACT_COUNT];
+	enum answer own; /* the run made it, and its makers have exited */
+	bool chosen;	 /* the operator named it with --only */
+};
+
+struct decision {
+	enum verdict verdict;
+	enum fact fact; /* the one that decided, or FACT_COUNT for WOULD_DELETE */
+};
+
+/*
+ * WOULD_DELETE only if every fact that applies is NO. An UNKNOWN one gives KEPT_UNSURE and is
+ * named, so a caller may leave costly facts unknown until the decision turns on them.
+ */
+struct decision verdict_decide(const struct evidence *seen);
+
+const char *verdict_name(enum verdict verdict);
+/* Whether the agent was found abandoned, whatever then became of it. */
+bool verdict_is_leak(enum verdict verdict);
+/* Whether it is a keep that may not pass without a person's help. */
+bool verdict_holds_back(enum verdict verdict);

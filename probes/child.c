@@ -1,0 +1,210 @@
+#include "probes/child.h"
+
+#include "policy/clock.h"
+#include "policy/descriptor.h"
+#include "policy/duration.h"
+#include "policy/fault.h"
+#include "policy/text.h"
+#include "probes/identity.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define STDERR_KEPT_BYTES 4096
+#define KILL_WAIT_MS 500
+
+enum ending { ENDING_TIMEOUT, ENDING_OVERFLOW, ENDING_UNREADABLE, ENDING_EXITED };
+enum { SLOT_EXIT, SLOT_STDOUT, SLOT_STDERR, SLOT_COUNT };
+
+struct launch {
+	const struct child *child;
+	const struct identity *identity;
+};
+
+static void child_prepare(void *data)
+{
+	static const char refusal[] = "cannot change to its user; that needs root\n";
+	const struct launch *launch = data;
+	sigset_t none;
+
+	setsid();
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	for (int number = 1; number < SIGRTMIN; number++)
+		(void)signal(number, SIG_DFL);
+	if (launch->child->user && !identity_assume(launch->identity)) {
+		descriptor_write(STDERR_FILENO, refusal, sizeof refusal - 1);
+		_exit(126);
+	}
+	if (launch->child->disposable)
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (launch->child->lock_fd)
+		fcntl(*launch->child->lock_fd, F_SETFD, 0);
+}
+
+static char **environment_build(const struct child *child, const struct identity *identity)
+{
+	char **environment = g_environ_setenv(NULL, "PATH", SEARCH_PATH, true);
+
+	environment = g_environ_setenv(environment, "LANG", "C.UTF-8", true);
+	if (identity)
+		environment = identity_export(identity, environment);
+	for (guint i = 0; child->env && i < child->env->len; i++) {
+		g_auto(GStrv) pair = g_strsplit(child->env->pdata[i], "=", 2);
+
+		environment = g_environ_setenv(environment, pair[0], pair[1], true);
+	}
+	return environment;
+}
+
+static char *program_find(const char *name)
+{
+	g_auto(GStrv) directories = g_strsplit(SEARCH_PATH, ":", -1);
+
+	for (char **directory = directories; *directory; directory++) {
+		g_autofree char *path = g_build_filename(*directory, name, NULL);
+
+		if (access(path, X_OK) == 0)
+			return g_steal_pointer(&path);
+	}
+	return NULL;
+}
+
+bool child_program_exists(const char *name)
+{
+	g_autofree char *path = program_find(name);
+
+	return path != NULL;
+}
+
+static bool child_start(const struct child *child, GPid *pid, int *out_fd, int *err_fd,
+			GError **error)
+{
+	g_autoptr(Identity) identity =
+		child->user ? identity_find(child->user, error) : identity_of_caller();
+	if (child->user && !identity)
+		return false;
+
+	g_autofree char *program = program_find(child->argv[0]);
+	if (!program)
+		return fault(error, "%s is not in %s; install it", child->argv[0], SEARCH_PATH);
+
+	g_auto(GStrv) environment = environment_build(child, identity);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	struct launch launch = { child, identity };
+
+	g_strv_builder_add(builder, program);
+	for (const char *const *word = child->argv; *word; word++)
+		g_strv_builder_add(builder, *word);
+	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	return g_spawn_async_with_pipes("/", argv, environment,
+					G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES |
+						G_SPAWN_FILE_AND_ARGV_ZERO,
+					child_prepare, &launch, pid, NULL, out_fd, err_fd, error);
+}
+
+/* Reads what is ready, and stops polling the slot at its end of file. */
+static bool slot_read(struct pollfd *slot, GString *into)
+{
+	char block[65536];
+
+	if (slot->fd < 0 || !slot->revents)
+		return true;
+	ssize_t got = read(slot->fd, block, sizeof block);
+	if (got > 0)
+		g_string_append_len(into, block, got);
+	else
+		slot->fd = -1;
+	return got >= 0;
+}
+
+static enum ending child_follow(const struct child *child, struct pollfd *slots, GString *complaint)
+{
+	gint64 until_ms = child->deadline_ms;
+
+	for (;;) {
+		bool exited = slots[SLOT_EXIT].fd < 0;
+		bool whole = exited && (slots[SLOT_STDOUT].fd < 0 || !child->output);
+		int ready = poll(slots, SLOT_COUNT, whole ? 0 : clock_left_ms(until_ms));
+
+		if (ready < 0 && errno == EINTR)
+			continue;
+		if (ready < 0 || !slot_read(&slots[SLOT_STDERR], complaint) ||
+		    !slot_read(&slots[SLOT_STDOUT], child->output ? child->output : complaint))
+			return ENDING_UNREADABLE;
+		if (complaint->len > STDERR_KEPT_BYTES)
+			g_string_erase(complaint, 0, (gssize)(complaint->len - STDERR_KEPT_BYTES));
+		if (child->output && child->output->len > child->output_limit_bytes)
+			return ENDING_OVERFLOW;
+		if (whole)
+			return ENDING_EXITED;
+		if (slots[SLOT_EXIT].revents) {
+			gint64 grace_end_ms = clock_boot_ms() + child->straggler_grace_ms;
+
+			slots[SLOT_EXIT].fd = -1;
+			if (child->straggler_grace_ms)
+				until_ms = MIN(until_ms, grace_end_ms);
+		} else if (clock_left_ms(until_ms) == 0) {
+			return exited && child->straggler_grace_ms ? ENDING_EXITED : ENDING_TIMEOUT;
+		}
+	}
+}
+
+static char *ending_describe(const struct child *child, enum ending ending, const siginfo_t *death,
+			     gint64 started_ms)
+{
+	g_autofree char *waited = duration_format(clock_boot_ms() - started_ms);
+
+	if (ending == ENDING_TIMEOUT)
+		return g_strdup_printf("timed out after %s", waited);
+	if (ending == ENDING_OVERFLOW)
+		return g_strdup_printf("printed more than the limit of %zu MiB",
+				       child->output_limit_bytes >> 20);
+	if (ending == ENDING_UNREADABLE)
+		return g_strdup("could not be followed to its end");
+	return g_strdup_printf(death->si_code == CLD_EXITED ? "exited with status %d"
+							    : "was killed by signal %d",
+			       death->si_status);
+}
+
+bool child_run(struct child *child, GError **error)
+{
+	gint64 started_ms = clock_boot_ms();
+	AUTO_FD int out_fd = -1, err_fd = -1;
+	GPid pid = 0;
+
+	child->status = -1;
+	if (!child_start(child, &pid, &out_fd, &err_fd, error))
+		return false;
+
+	AUTO_FD int exit_fd = pidfd_open(pid, 0);
+	struct pollfd slots[SLOT_COUNT] = { { exit_fd, POLLIN, 0 },
+					    { out_fd, POLLIN, 0 },
+					    { err_fd, POLLIN, 0 } };
+	g_autoptr(GString) complaint = g_string_new(NULL);
+	enum ending ending =
+		exit_fd < 0 ? ENDING_UNREADABLE : child_follow(child, slots, complaint);
+	siginfo_t death = { 0 };
+
+	/* The child is not yet reaped, so its number cannot name another group. */
+	if (ending != ENDING_EXITED || child->disposable)
+		kill(-pid, SIGKILL);
+	/* One that is stuck in the kernel is left behind rather than waited for. */
+	poll(&(struct pollfd){ exit_fd, POLLIN, 0 }, 1, KILL_WAIT_MS);
+	waitid(P_PID, (id_t)pid, &death, WEXITED | WNOHANG);
+	if (ending == ENDING_EXITED && death.si_code == CLD_EXITED)
+		child->status = death.si_status;
+	if (child->status == 0)
+		return true;
+
+	g_autofree char *how = ending_describe(child, ending, &death, started_ms);
+	g_autofree char *quote = text_excerpt(complaint);
+	return fault(error, "%s%s%s", how, *quote ? ": " : "", quote);
+}

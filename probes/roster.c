@@ -1,0 +1,197 @@
+#include "probes/roster.h"
+
+#include "policy/clock.h"
+#include "policy/fault.h"
+#include "probes/child.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
+#define FIRST_BACKOFF_MS 250
+#define LONGEST_BACKOFF_MS (5 * SECOND_MS)
+
+/* One thread's work. It shares nothing that another thread writes. */
+struct question {
+	const struct probe *probe;
+	struct probe_result *result;
+	gint64 tries;
+	gint64 deadline_ms;
+	GPtrArray *listings; /* of the tries that failed */
+	GThread *thread;
+};
+
+static void result_free(void *data)
+{
+	struct probe_result *result = data;
+
+	g_free(result->name);
+	g_free(result->command);
+	g_free(result->failure);
+	listing_free(result->listing);
+	g_free(result);
+}
+
+struct roster *roster_new(void)
+{
+	struct roster *roster = g_new0(struct roster, 1);
+
+	roster->results = g_ptr_array_new_with_free_func(result_free);
+	roster->listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return roster;
+}
+
+void roster_free(struct roster *roster)
+{
+	g_hash_table_unref(roster->listed);
+	g_ptr_array_unref(roster->results);
+	g_free(roster);
+}
+
+static bool has_retired(const struct probe *probe)
+{
+	if (!probe->pid)
+		return false;
+	int fd = pidfd_open((pid_t)probe->pid, 0);
+	if (fd < 0)
+		return errno == ESRCH;
+
+	bool zombie = poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0) == 1;
+	close(fd);
+	return zombie;
+}
+
+static bool try_once(const struct question *question, struct listing *listing, GError **error)
+{
+	const struct probe *probe = question->probe;
+	g_autoptr(GString) text = g_string_new(NULL);
+	gint64 timeout_end_ms = clock_boot_ms() + probe->timeout_ms;
+	struct child child = {
+		.argv = CHILD_SHELL(probe->command),
+		.env = probe->env,
+		.user = probe->user,
+		.deadline_ms = MIN(timeout_end_ms, question->deadline_ms),
+		.output = text,
+		.output_limit_bytes = ANSWER_LIMIT_BYTES,
+		/* A total shows that an answer is whole, even while its pipe is still open. */
+		.straggler_grace_ms = probe->total ? SECOND_MS : 0,
+		.disposable = true,
+	};
+
+	if (clock_left_ms(question->deadline_ms) == 0)
+		return fault(error, "the deadline passed before it was asked (--deadline)");
+	return child_run(&child, error) && answer_read(probe, text, listing, error);
+}
+
+static void *question_put(void *data)
+{
+	struct question *question = data;
+	struct probe_result *result = question->result;
+	gint64 started_ms = clock_boot_ms(), backoff_ms = FIRST_BACKOFF_MS;
+
+	for (gint64 try = 1;; try++) {
+		g_autoptr(GError) error = NULL;
+
+		g_ptr_array_add(question->listings, result->listing);
+		result->listing = listing_new();
+		result->retired = has_retired(question->probe);
+		if (result->retired || try_once(question, result->listing, &error))
+			break;
+		g_hash_table_remove_all(result->listing->words);
+		if (try >= question->tries || clock_left_ms(question->deadline_ms) <= backoff_ms) {
+			result->failure = g_strdup(error->message);
+			break;
+		}
+		clock_pause(backoff_ms, question->deadline_ms);
+		backoff_ms = MIN(2 * backoff_ms, LONGEST_BACKOFF_MS);
+	}
+	result->duration_ms = clock_boot_ms() - started_ms;
+	return NULL;
+}
+
+static struct probe_result *result_for(struct roster *roster, const struct probe *probe)
+{
+	for (guint i = 0; i < roster->results->len; i++) {
+		struct probe_result *result = roster->results->pdata[i];
+
+		if (g_str_equal(result->name, probe->name) &&
+		    g_str_equal(result->command, probe->command))
+			return result;
+	}
+
+	struct probe_result *result = g_new0(struct probe_result, 1);
+	result->name = g_strdup(probe->name);
+	result->command = g_strdup(probe->command);
+	result->listing = listing_new();
+	g_ptr_array_add(roster->results, result);
+	return result;
+}
+
+static void names_keep(struct roster *roster, const struct listing *listing, char *probe_name)
+{
+	GHashTableIter names;
+	void *name;
+
+	g_hash_table_iter_init(&names, listing->ids);
+	while (g_hash_table_iter_next(&names, &name, NULL))
+		if (!g_hash_table_contains(roster->listed, name))
+			g_hash_table_insert(roster->listed, g_strdup(name), probe_name);
+}
+
+static void question_collect(struct roster *roster, struct question *question)
+{
+	struct probe_result *result = question->result;
+
+	if (question->thread)
+		g_thread_join(question->thread);
+	for (guint i = 0; i < question->listings->len; i++) {
+		names_keep(roster, question->listings->pdata[i], result->name);
+		listing_free(question->listings->pdata[i]);
+	}
+	g_ptr_array_unref(question->listings);
+	names_keep(roster, result->listing, result->name);
+	if (result->failure && !roster->failed)
+		roster->failed = result->name;
+}
+
+void roster_ask(struct roster *roster, const GPtrArray *probes, enum roster_tries tries,
+		gint64 deadline_ms)
+{
+	g_autofree struct question *questions = g_new0(struct question, probes->len);
+
+	roster->failed = NULL;
+	roster->asked_ms = clock_boot_ms();
+	for (guint i = 0; i < probes->len; i++) {
+		const struct probe *probe = probes->pdata[i];
+
+		questions[i] = (struct question){
+			.probe = probe,
+			.result = result_for(roster, probe),
+			.tries = tries == ROSTER_ONE_TRY ? 1 : 1 + probe->retries,
+			.deadline_ms = deadline_ms,
+			.listings = g_ptr_array_new(),
+		};
+		if (!questions[i].result->failure)
+			questions[i].thread = g_thread_new("probe", question_put, &questions[i]);
+	}
+	for (guint i = 0; i < probes->len; i++)
+		question_collect(roster, &questions[i]);
+	roster->answered_ms = clock_boot_ms();
+}
+
+const char *roster_lists(const struct roster *roster, const char *name)
+{
+	return name ? g_hash_table_lookup(roster->listed, name) : NULL;
+}
+
+const char *roster_mentions(const struct roster *roster, const char *name)
+{
+	for (guint i = 0; name && i < roster->results->len; i++) {
+		const struct probe_result *result = roster->results->pdata[i];
+
+		if (listing_mentions(result->listing, name))
+			return result->name;
+	}
+	return NULL;
+}
