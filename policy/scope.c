@@ -142,6 +142,8 @@ bool scope_add_unit(struct scope *scope, const char *text, GError **error)
 		return false;
 	if (!g_ascii_isalnum(text[0]))
 		return fault(error, "this covers ordinary units; start it with a fixed prefix");
+	if (g_regex_match_simple("\\{uid\\}[*?[]", text, G_REGEX_RAW, 0))
+		return fault(error, "a glob next to {uid} would reach longer uids; put fixed text between");
 	if (strpbrk(text, " \t/"))
 		return fault(error, "write one unit name on each line");
 	g_ptr_array_add(scope->units, g_strdup(text));

@@ -1,0 +1,40 @@
+/* The passwd file, read as fields. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define ACCOUNTS_PATH "/etc/passwd"
+#define ACCOUNTS_LIMIT_BYTES ((size_t)64 << 20)
+
+struct account {
+	const char *name;
+	const char *home;
+	gint64 uid; /* -1 if the field is not a number */
+	unsigned line;
+	bool malformed;		    /* not seven sound fields, or the name stands twice */
+	const struct account *twin; /* another account with the same uid, or NULL */
+};
+
+typedef struct accounts {
+	GPtrArray *all; /* struct account */
+	GHashTable *by_name;
+	GHashTable *by_directory;
+	GStringChunk *strings;
+	GString *text;
+} Accounts;
+
+/* Comments, blank lines and NIS lines are passed over. Any bytes will do. */
+struct accounts *accounts_parse(const char *text, size_t length);
+void accounts_free(struct accounts *accounts);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Accounts, accounts_free)
+
+/* Brings *accounts, which may be NULL, up to date. Pointers into it then no longer hold. */
+bool accounts_refresh(struct accounts **accounts, GError **error);
+
+/* NULL if there is none, or if the name is NULL. */
+const struct account *accounts_find(const struct accounts *accounts, const char *name);
+
+/* An account, other than the one named, whose home is the directory or lies below it. */
+const struct account *accounts_resident(struct accounts *accounts, const char *directory,
+					const char *except);

@@ -1,0 +1,68 @@
+#include "snapshot/mounts.h"
+
+#include "policy/fault.h"
+#include "snapshot/place.h"
+
+#include <errno.h>
+#include <libmount.h>
+
+typedef struct libmnt_table MountTable;
+typedef struct libmnt_iter MountIterator;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountTable, mnt_unref_table)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountIterator, mnt_free_iter)
+
+static void mount_point_clear(void *data)
+{
+	g_free(((struct mount_point *)data)->target);
+}
+
+static struct mount_point mount_point_read(struct libmnt_fs *fs)
+{
+	const char *fields = mnt_fs_get_optional_fields(fs);
+	const char *shared = fields ? strstr(fields, "shared:") : NULL;
+
+	return (struct mount_point){
+		.target = g_strdup(mnt_fs_get_target(fs)),
+		.id = mnt_fs_get_id(fs),
+		.parent_id = mnt_fs_get_parent_id(fs),
+		.peer_group =
+			shared ? (unsigned)g_ascii_strtoull(shared + strlen("shared:"), NULL, 10) : 0,
+		.is_bind = g_strcmp0(mnt_fs_get_root(fs), "/") != 0,
+	};
+}
+
+GArray *mounts_read(pid_t pid, GError **error)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/mountinfo", pid);
+	g_autoptr(MountTable) table = mnt_new_table_from_file(path);
+	g_autoptr(MountIterator) iterator = table ? mnt_new_iter(MNT_ITER_FORWARD) : NULL;
+
+	if (!iterator) {
+		fault_errno(error, "cannot read %s", path);
+		return NULL;
+	}
+
+	GArray *mounts = g_array_new(false, false, sizeof(struct mount_point));
+	g_array_set_clear_func(mounts, mount_point_clear);
+	for (struct libmnt_fs *fs = NULL; mnt_table_next_fs(table, iterator, &fs) == 0;) {
+		struct mount_point point = mount_point_read(fs);
+
+		g_array_append_val(mounts, point);
+	}
+	return mounts;
+}
+
+const struct mount_point *mounts_outermost(const GArray *mounts, const GPtrArray *paths)
+{
+	const struct mount_point *best = NULL;
+
+	for (guint i = 0; i < mounts->len; i++) {
+		const struct mount_point *point = MOUNT_AT(mounts, i);
+
+		for (guint j = 0; j < paths->len; j++)
+			if (place_is_within(point->target, paths->pdata[j]) &&
+			    (!best || strlen(point->target) < strlen(best->target)))
+				best = point;
+	}
+	return best;
+}

@@ -1,0 +1,21 @@
+/* The mount table of a process, read with libmount. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct mount_point {
+	char *target;
+	int id;
+	int parent_id;
+	unsigned peer_group; /* 0 unless it is shared */
+	bool is_bind;	     /* it shows a part of its file system, not the whole */
+};
+
+/* An array of struct mount_point, as that process sees them. */
+GArray *mounts_read(pid_t pid, GError **error);
+#define MOUNT_AT(mounts, i) (&g_array_index(mounts, struct mount_point, i))
+
+/* Of the mounts at or below any of the resolved paths, one with the shortest path. Or NULL. */
+const struct mount_point *mounts_outermost(const GArray *mounts, const GPtrArray *paths);

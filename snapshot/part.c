@@ -1,0 +1,168 @@
+#include "snapshot/part.h"
+
+#include "policy/descriptor.h"
+#include "snapshot/place.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static void part_clear(void *data)
+{
+	g_free(((struct part *)data)->name);
+}
+
+GArray *parts_new(void)
+{
+	GArray *parts = g_array_new(false, false, sizeof(struct part));
+
+	g_array_set_clear_func(parts, part_clear);
+	return parts;
+}
+
+/* stat() shows what is mounted on an entry. Only the directory still names the inode below. */
+static enum answer covered_stamp(struct part *part, int dir_fd, const char *entry)
+{
+	g_autofree char *path = descriptor_path(dir_fd);
+	g_autoptr(DIR) directory = opendir(path);
+
+	for (const struct dirent *found; directory && (found = readdir(directory));) {
+		if (g_str_equal(found->d_name, entry)) {
+			part->inode = (gint64)found->d_ino;
+			return ANSWER_YES;
+		}
+	}
+	return ANSWER_UNKNOWN;
+}
+
+enum answer part_stamp(struct part *part, int dir_fd, const char *entry)
+{
+	struct statx status;
+
+	if (!place_stat(dir_fd, entry, &status))
+		return errno == ENOENT || errno == ENAMETOOLONG ? ANSWER_NO : ANSWER_UNKNOWN;
+	part->is_directory = S_ISDIR(status.stx_mode);
+	part->owner = status.stx_uid;
+	if (place_is_mount(&status))
+		return covered_stamp(part, dir_fd, entry);
+
+	gint64 ctime_ns = place_time_ns(status.stx_ctime);
+	part->inode = (gint64)status.stx_ino;
+	part->born_ns = status.stx_mask & STATX_BTIME ? place_time_ns(status.stx_btime) : 0;
+	part->changed_ns = part->kind == PART_KEY && !part->is_directory ? ctime_ns : 0;
+	/* Writing inside sets ctime and mtime together. A rename or a chown sets ctime alone. */
+	bool only_written = !part->changed_ns && ctime_ns == place_time_ns(status.stx_mtime);
+	part->placed_ns = only_written && part->born_ns ? part->born_ns : ctime_ns;
+	return ANSWER_YES;
+}
+
+bool part_is_same(const struct part *one, const struct part *other)
+{
+	return one->inode == other->inode &&
+	       (!one->born_ns || !other->born_ns || one->born_ns == other->born_ns);
+}
+
+const struct part *parts_find(const GArray *parts, const char *name)
+{
+	for (guint i = 0; i < parts->len; i++)
+		if (g_str_equal(PART_AT(parts, i)->name, name))
+			return PART_AT(parts, i);
+	return NULL;
+}
+
+const struct part *parts_of_kind(const GArray *parts, enum part_kind kind)
+{
+	for (guint i = 0; i < parts->len; i++)
+		if (PART_AT(parts, i)->kind == kind)
+			return PART_AT(parts, i);
+	return NULL;
+}
+
+void parts_put(GArray *parts, const struct part *part)
+{
+	const struct part *old = parts_find(parts, part->name);
+	struct part copy = *part;
+	guint at = 0;
+
+	copy.name = g_strdup(part->name);
+	if (old)
+		g_array_remove_index(parts, (guint)(old - PART_AT(parts, 0)));
+	while (at < parts->len && PART_AT(parts, at)->kind <= copy.kind)
+		at++;
+	g_array_insert_val(parts, at, copy);
+}
+
+const struct part *parts_changed(const GArray *earlier, const GArray *now)
+{
+	for (guint i = 0; i < now->len; i++) {
+		const struct part *part = PART_AT(now, i);
+		const struct part *was = parts_find(earlier, part->name);
+
+		if (!was || !part_is_same(was, part) ||
+		    (was->changed_ns && part->changed_ns && was->changed_ns != part->changed_ns))
+			return part;
+	}
+	return NULL;
+}
+
+bool parts_overlap(const GArray *one, const GArray *other)
+{
+	for (guint i = 0; i < one->len; i++) {
+		const struct part *part = PART_AT(one, i);
+		const struct part *match = parts_find(other, part->name);
+
+		if (part->kind != PART_USER && match && part_is_same(part, match))
+			return true;
+	}
+	return false;
+}
+
+char *parts_format(const GArray *parts)
+{
+	GString *text = g_string_new(NULL);
+
+	for (guint i = 0; i < parts->len; i++) {
+		const struct part *part = PART_AT(parts, i);
+		g_autofree char *name = g_strescape(part->name, NULL);
+
+		g_string_append_printf(text,
+				       "%s %" G_GINT64_FORMAT " %" G_GINT64_FORMAT
+				       " %" G_GINT64_FORMAT " %s\n",
+				       part_kind_name(part->kind), part->inode, part->born_ns,
+				       part->changed_ns, name);
+	}
+	return g_string_free(text, false);
+}
+
+static bool number_parse(const char *text, gint64 *number)
+{
+	return g_ascii_string_to_signed(text, 10, G_MININT64, G_MAXINT64, number, NULL);
+}
+
+static bool part_parse(const char *line, GArray *parts)
+{
+	g_auto(GStrv) fields = g_strsplit(line, " ", 5);
+	struct part part = { 0 };
+
+	if (g_strv_length(fields) != 5)
+		return false;
+	while (part.kind < PART_KIND_COUNT && !g_str_equal(fields[0], part_kind_name(part.kind)))
+		part.kind++;
+	if (part.kind == PART_KIND_COUNT || !number_parse(fields[1], &part.inode) ||
+	    !number_parse(fields[2], &part.born_ns) || !number_parse(fields[3], &part.changed_ns))
+		return false;
+	part.name = g_strcompress(fields[4]);
+	g_array_append_val(parts, part);
+	return true;
+}
+
+GArray *parts_parse(const char *text)
+{
+	g_autoptr(GArray) parts = parts_new();
+	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+
+	for (char **line = lines; *line; line++)
+		if (**line && !part_parse(*line, parts))
+			return NULL;
+	return g_steal_pointer(&parts);
+}

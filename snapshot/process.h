@@ -1,0 +1,44 @@
+/* Processes as /proc shows them. Within one boot, a process is a pid and a start time. */
+#pragma once
+
+#include "policy/verdict.h"
+
+#include <glib.h>
+#include <sys/types.h>
+
+struct process {
+	pid_t pid;
+	gint64 start_ms; /* since boot, in steps of one clock tick */
+
+	/* Filled by the readers, and not part of its identity. */
+	pid_t parent;
+	pid_t group;
+	char name[16];
+};
+
+/* NO if it has exited, though it may not have been reaped yet. */
+enum answer process_read(pid_t pid, struct process *process);
+/* The same through a descriptor of /proc/PID, which cannot come to mean another process. */
+enum answer process_read_at(int proc_fd, struct process *process);
+int process_open(pid_t pid);
+
+/* True unless it is known to have exited. */
+bool process_may_run(const struct process *process);
+/* Signals it, and never a later process with its pid. */
+bool process_signal(const struct process *process, int number);
+
+/* The process and its ancestors, nearest first. An array of struct process. */
+GArray *process_ancestry(pid_t pid);
+bool process_is_among(const struct process *process, const GArray *processes);
+/* Every live process below one. An array of struct process. */
+GArray *process_descendants(pid_t ancestor);
+
+/* Every pid. An array of pid_t, or NULL. */
+GArray *process_list(GError **error);
+
+/* The words of /proc/PID/cmdline or environ. Empty if they cannot be read. */
+char **process_strings(pid_t pid, const char *file);
+
+char *process_boot_id(GError **error);
+/* Tells this pid namespace from others, in which a pid means something else. */
+gint64 process_pid_space(void);

@@ -1,0 +1,101 @@
+#include "snapshot/store/history.h"
+
+#include "policy/clock.h"
+#include "snapshot/store/sql.h"
+
+#define SELECT_EVENT "SELECT wall_ms, run, maker, agent, user, outcome, enforced, reason FROM event "
+
+bool history_add(struct store *store, const struct event *event, GError **error)
+{
+	SQL_DO(store, "INSERT INTO event VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "llsssssis",
+	       store_now_ms(store), clock_wall_ms(), event->run, event->maker, event->agent,
+	       event->user, event->outcome, event->enforced, event->reason);
+	return sql_finish(store, error);
+}
+
+bool history_ends_with(struct store *store, const char *agent, const char *outcome)
+{
+	return SQL_DO(store,
+		      "SELECT outcome = ? FROM event WHERE agent = ? ORDER BY serial DESC LIMIT 1",
+		      "ss", outcome, agent);
+}
+
+static void event_free(void *data)
+{
+	struct event *event = data;
+
+	g_free(event->run);
+	g_free(event->maker);
+	g_free(event->agent);
+	g_free(event->user);
+	g_free(event->outcome);
+	g_free(event->reason);
+	g_free(event);
+}
+
+static GPtrArray *events_read(struct store *store, sqlite3_stmt *rows, GError **error)
+{
+	g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(event_free);
+
+	while (sql_row(store, rows)) {
+		struct event event = {
+			.wall_ms = sqlite3_column_int64(rows, 0),
+			.run = sql_text(rows, 1),
+			.maker = sql_text(rows, 2),
+			.agent = sql_text(rows, 3),
+			.user = sql_text(rows, 4),
+			.outcome = sql_text(rows, 5),
+			.enforced = sqlite3_column_int(rows, 6),
+			.reason = sql_text(rows, 7),
+		};
+
+		g_ptr_array_add(events, g_memdup2(&event, sizeof event));
+	}
+	return sql_finish(store, error) ? g_steal_pointer(&events) : NULL;
+}
+
+GPtrArray *history_of_agent(struct store *store, const char *name, GError **error)
+{
+	return events_read(
+		store,
+		sql_query(store, SELECT_EVENT "WHERE agent = ?1 OR user = ?1 ORDER BY serial", "s", name),
+		error);
+}
+
+GPtrArray *history_since(struct store *store, gint64 wall_ms, GError **error)
+{
+	return events_read(
+		store, sql_query(store, SELECT_EVENT "WHERE wall_ms >= ? ORDER BY serial", "l", wall_ms),
+		error);
+}
+
+bool history_prune(struct store *store, gint64 keep_ms, GError **error)
+{
+	gint64 now_ms = store_now_ms(store);
+
+	store_begin(store);
+	SQL_DO(store, "DELETE FROM event WHERE at_ms <= ?", "l", now_ms - keep_ms);
+	/* A run that `reap` has yet to finish is no history. Neither is one that may be live. */
+	if (SQL_DO(store,
+		   "DELETE FROM run WHERE started_ms <= ?1"
+		   " AND (state = 'closed' OR swept = 'dry' AND started_ms + ttl_ms < ?2)"
+		   " AND id NOT IN (SELECT run FROM lane)"
+		   " AND id NOT IN (SELECT run FROM event UNION SELECT maker FROM event"
+		   " WHERE maker IS NOT NULL) RETURNING 1",
+		   "ll", now_ms - keep_ms, now_ms))
+		SQL_DO(store, "DELETE FROM snapshot WHERE run NOT IN (SELECT serial FROM run)", "");
+	return store_commit(store, error);
+}
+
+bool history_mark_good_reap(struct store *store, GError **error)
+{
+	SQL_DO(store, "INSERT OR REPLACE INTO milestone VALUES ('good reap', ?)", "l",
+	       clock_wall_ms());
+	return sql_finish(store, error);
+}
+
+bool history_last_good_reap(struct store *store, gint64 *wall_ms, GError **error)
+{
+	*wall_ms = SQL_DO(store, "SELECT wall_ms FROM milestone WHERE name = 'good reap'", "");
+	return sql_finish(store, error);
+}

@@ -1,0 +1,35 @@
+/* What was decided and done, for `why` and `history`. */
+#pragma once
+
+#include "snapshot/store/store.h"
+
+/* Outcomes beside the verdicts' names. */
+#define OUTCOME_RESTORED "RESTORED"
+#define OUTCOME_UNDONE "UNDONE"
+
+struct event {
+	gint64 wall_ms;
+	char *run;   /* the sweep, reap or restore that decided */
+	char *maker; /* the run that was proved to have made the agent, or NULL */
+	char *agent;
+	char *user; /* NULL in a scope without accounts */
+	char *outcome;
+	bool enforced;
+	char *reason;
+};
+
+/* Sets the time itself. Use a transaction for many. */
+bool history_add(struct store *store, const struct event *event, GError **error);
+/* Whether the agent's latest event has this outcome. A keep that lasts is recorded once. */
+bool history_ends_with(struct store *store, const char *agent, const char *outcome);
+
+/* Arrays of struct event, oldest first. `name` is an id or an account name. */
+GPtrArray *history_of_agent(struct store *store, const char *name, GError **error);
+GPtrArray *history_since(struct store *store, gint64 wall_ms, GError **error);
+
+/* Drops older events, and the older runs that are not live and that nothing else refers to. */
+bool history_prune(struct store *store, gint64 keep_ms, GError **error);
+
+/* The last `reap` that left nothing for a person to do. 0 if there was none. */
+bool history_mark_good_reap(struct store *store, GError **error);
+bool history_last_good_reap(struct store *store, gint64 *wall_ms, GError **error);

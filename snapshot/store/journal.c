@@ -1,0 +1,189 @@
+#include "snapshot/store/journal.h"
+
+#include "snapshot/part.h"
+#include "snapshot/store/sql.h"
+
+#define SELECT_REMOVAL \
+	"SELECT token, agent, state, run, own, chosen, reason, parts, born_ms, config_path," \
+	" config_text, config_uid, account_rows, linger, changed_ms, keep_ms FROM removal "
+
+static const char *const states[] = { "begun", "held", "restoring", "restored", "purging" };
+
+static void move_clear(void *data)
+{
+	struct move *move = data;
+
+	g_free(move->origin);
+	g_free(move->held);
+}
+
+struct removal *removal_new(void)
+{
+	struct removal *removal = g_new0(struct removal, 1);
+
+	removal->moves = g_array_new(false, false, sizeof(struct move));
+	g_array_set_clear_func(removal->moves, move_clear);
+	return removal;
+}
+
+void removal_free(struct removal *removal)
+{
+	g_free(removal->token);
+	g_free(removal->agent);
+	g_free(removal->run);
+	g_free(removal->reason);
+	g_clear_pointer(&removal->parts, g_array_unref);
+	config_file_clear(&removal->config);
+	g_free(removal->account_rows);
+	g_array_unref(removal->moves);
+	g_free(removal);
+}
+
+bool journal_write(struct store *store, struct removal *removal, GError **error)
+{
+	g_autofree char *parts = parts_format(removal->parts);
+
+	removal->changed_ms = store_now_ms(store);
+	sql_script(store, "PRAGMA synchronous = FULL");
+	store_begin(store);
+	SQL_DO(store,
+	       "INSERT OR REPLACE INTO removal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	       "ssssiisslsslsill", removal->token, removal->agent, states[removal->state],
+	       removal->run, removal->own, removal->chosen, removal->reason, parts, removal->born_ms,
+	       removal->config.path, removal->config.text, removal->config.owner_uid,
+	       removal->account_rows, removal->linger, removal->changed_ms, removal->keep_ms);
+	for (guint i = 0; i < removal->moves->len; i++) {
+		const struct move *move = MOVE_AT(removal, i);
+
+		SQL_DO(store, "INSERT OR REPLACE INTO move VALUES (?, ?, ?, ?, ?, ?)", "sissii",
+		       removal->token, (int)i, move->origin, move->held, move->is_home, move->purged);
+	}
+
+	bool written = store_commit(store, error);
+	sql_script(store, "PRAGMA synchronous = NORMAL");
+	return sql_finish(store, written ? error : NULL) && written;
+}
+
+bool journal_advance(struct store *store, struct removal *removal, enum removal_state state,
+		     bool *won, GError **error)
+{
+	gint64 now_ms = store_now_ms(store);
+	bool moved = SQL_DO(store,
+			    "UPDATE removal SET state = ?, changed_ms = ? WHERE token = ?"
+			    " AND state = ? RETURNING 1",
+			    "slss", states[state], now_ms, removal->token, states[removal->state]);
+
+	if (!sql_finish(store, error))
+		return false;
+	if (moved) {
+		removal->state = state;
+		removal->changed_ms = now_ms;
+	}
+	if (won)
+		*won = moved;
+	return true;
+}
+
+bool journal_give_up_home(struct store *store, struct removal *removal, bool *won, GError **error)
+{
+	*won = SQL_DO(store,
+		      "UPDATE move SET purged = 1 WHERE removal = ?1 AND is_home AND"
+		      " (SELECT state FROM removal WHERE token = ?1) = 'held' RETURNING 1",
+		      "s", removal->token);
+	for (guint i = 0; *won && i < removal->moves->len; i++)
+		MOVE_AT(removal, i)->purged |= MOVE_AT(removal, i)->is_home;
+	return sql_finish(store, error);
+}
+
+bool journal_delete(struct store *store, const struct removal *removal, GError **error)
+{
+	store_begin(store);
+	SQL_DO(store, "DELETE FROM move WHERE removal = ?", "s", removal->token);
+	SQL_DO(store, "DELETE FROM removal WHERE token = ?", "s", removal->token);
+	return store_commit(store, error);
+}
+
+static void moves_read(struct store *store, struct removal *removal)
+{
+	sqlite3_stmt *rows = sql_query(
+		store, "SELECT origin, held, is_home, purged FROM move WHERE removal = ? ORDER BY position",
+		"s", removal->token);
+
+	while (sql_row(store, rows)) {
+		struct move move = { sql_text(rows, 0), sql_text(rows, 1), sqlite3_column_int(rows, 2),
+				     sqlite3_column_int(rows, 3) };
+
+		g_array_append_val(removal->moves, move);
+	}
+}
+
+static struct removal *removal_read(struct store *store, sqlite3_stmt *row)
+{
+	struct removal *removal = removal_new();
+
+	removal->token = sql_text(row, 0);
+	removal->agent = sql_text(row, 1);
+	removal->state = (enum removal_state)sql_word(store, row, 2, states, G_N_ELEMENTS(states));
+	removal->run = sql_text(row, 3);
+	removal->own = sqlite3_column_int(row, 4);
+	removal->chosen = sqlite3_column_int(row, 5);
+	removal->reason = sql_text(row, 6);
+	removal->parts = sql_parts(store, row, 7);
+	removal->born_ms = sqlite3_column_int64(row, 8);
+	removal->config = (struct config_file){ sql_text(row, 9), sql_text(row, 10),
+						sqlite3_column_int64(row, 11) };
+	removal->account_rows = sql_text(row, 12);
+	removal->linger = sqlite3_column_int(row, 13);
+	removal->changed_ms = sqlite3_column_int64(row, 14);
+	removal->keep_ms = sqlite3_column_int64(row, 15);
+	moves_read(store, removal);
+	return removal;
+}
+
+static GPtrArray *removals_read(struct store *store, sqlite3_stmt *query, GError **error)
+{
+	g_autoptr(GPtrArray) removals = g_ptr_array_new_with_free_func((GDestroyNotify)removal_free);
+
+	while (sql_row(store, query))
+		g_ptr_array_add(removals, removal_read(store, query));
+	return sql_finish(store, error) ? g_steal_pointer(&removals) : NULL;
+}
+
+GPtrArray *journal_in_state(struct store *store, enum removal_state state, GError **error)
+{
+	return removals_read(
+		store,
+		sql_query(store, SELECT_REMOVAL "WHERE state = ? ORDER BY rowid", "s", states[state]),
+		error);
+}
+
+GPtrArray *journal_of_agent(struct store *store, const char *agent, GError **error)
+{
+	return removals_read(
+		store, sql_query(store, SELECT_REMOVAL "WHERE agent = ? ORDER BY rowid", "s", agent),
+		error);
+}
+
+GPtrArray *journal_older_than(struct store *store, gint64 keep_ms, gint64 keep_own_home_ms,
+			      GError **error)
+{
+	return removals_read(store,
+			     sql_query(store,
+				       SELECT_REMOVAL
+				       "WHERE state IN ('held', 'restored') AND"
+				       " (?1 - changed_ms >= min(keep_ms, ?2) OR own AND"
+				       " ?1 - changed_ms >= ?3 AND EXISTS (SELECT 1 FROM move"
+				       " WHERE removal = token AND is_home AND NOT purged)) ORDER BY rowid",
+				       "lll", store_now_ms(store), keep_ms, keep_own_home_ms),
+			     error);
+}
+
+bool journal_restored_ms(struct store *store, const char *agent, gint64 *restored_ms,
+			 GError **error)
+{
+	*restored_ms = SQL_DO(store,
+			      "SELECT coalesce(max(changed_ms), -1) FROM removal WHERE agent = ?"
+			      " AND +state IN ('restoring', 'restored')",
+			      "s", agent);
+	return sql_finish(store, error);
+}

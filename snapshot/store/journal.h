@@ -1,0 +1,68 @@
+/* Removals: written down before they begin, and kept afterwards as the quarantine's index. */
+#pragma once
+
+#include "policy/config_file.h"
+#include "snapshot/store/store.h"
+
+enum removal_state {
+	REMOVAL_BEGUN,	   /* cut off or failed: the next sweep decides it afresh */
+	REMOVAL_HELD,	   /* done, and can be restored */
+	REMOVAL_RESTORING, /* a restore was cut off: the next sweep finishes it */
+	REMOVAL_RESTORED,
+	REMOVAL_PURGING, /* nobody may restore it, and what is held is being deleted */
+};
+
+struct move {
+	char *origin; /* both are resolved paths */
+	char *held;
+	bool is_home;
+	bool purged;
+};
+
+typedef struct removal {
+	char *token; /* random; it names the directories that hold its files */
+	char *agent;
+	enum removal_state state;
+	char *run; /* the id of the run that decided it */
+	bool own;
+	bool chosen;
+	char *reason;
+	GArray *parts; /* as they stood at the decision */
+	gint64 born_ms;
+	struct config_file config;
+	char *account_rows; /* see sweep/remove/rows.h; NULL without an account */
+	bool linger;
+	gint64 changed_ms; /* when it entered its state */
+	gint64 keep_ms;
+	GArray *moves; /* struct move; one may be written down and never have happened */
+} Removal;
+
+#define MOVE_AT(removal, i) (&g_array_index((removal)->moves, struct move, i))
+
+struct removal *removal_new(void);
+void removal_free(struct removal *removal);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Removal, removal_free)
+
+/* Writes all of it, and returns only once it is on the disk. */
+bool journal_write(struct store *store, struct removal *removal, GError **error);
+
+/*
+ * Moves it on from the state that it has in memory. *won, if asked for, is false if another
+ * process moved it first. This may be lost at a power cut: the earlier state is always safe.
+ */
+bool journal_advance(struct store *store, struct removal *removal, enum removal_state state,
+		     bool *won, GError **error);
+/* Marks its home as beyond restoring, unless a restore came first. */
+bool journal_give_up_home(struct store *store, struct removal *removal, bool *won, GError **error);
+bool journal_delete(struct store *store, const struct removal *removal, GError **error);
+
+/* Arrays of struct removal, oldest first. */
+GPtrArray *journal_in_state(struct store *store, enum removal_state state, GError **error);
+GPtrArray *journal_of_agent(struct store *store, const char *agent, GError **error);
+/* Those that are held or restored and whose time, by either measure, may have come. */
+GPtrArray *journal_older_than(struct store *store, gint64 keep_ms, gint64 keep_own_home_ms,
+			      GError **error);
+
+/* When the agent was last restored, or -1. */
+bool journal_restored_ms(struct store *store, const char *agent, gint64 *restored_ms,
+			 GError **error);

@@ -1,0 +1,60 @@
+#include "snapshot/store/lanes.h"
+
+#include "snapshot/store/sql.h"
+
+bool lanes_add(struct store *store, const struct lane_record *lane, GError **error)
+{
+	SQL_DO(store, "INSERT INTO lane VALUES (?, ?, ?, ?, ?)", "sssli", lane->run, lane->path,
+	       lane->config_path, lane->keep_ms, LANE_NOT_ENDED);
+	return sql_finish(store, error);
+}
+
+bool lanes_end(struct store *store, const char *run, GError **error)
+{
+	SQL_DO(store, "UPDATE lane SET ended_ms = ? WHERE run = ? AND ended_ms = ?", "lsi",
+	       store_now_ms(store), run, LANE_NOT_ENDED);
+	return sql_finish(store, error);
+}
+
+bool lanes_delete(struct store *store, const char *run, GError **error)
+{
+	SQL_DO(store, "DELETE FROM lane WHERE run = ?", "s", run);
+	return sql_finish(store, error);
+}
+
+bool lanes_find(struct store *store, const char *run, char **path, GError **error)
+{
+	sqlite3_stmt *row = sql_query(store, "SELECT path FROM lane WHERE run = ?", "s", run);
+
+	*path = sql_row(store, row) ? sql_text(row, 0) : NULL;
+	sql_stop(row);
+	return sql_finish(store, error);
+}
+
+static void lane_record_free(void *data)
+{
+	struct lane_record *lane = data;
+
+	g_free(lane->run);
+	g_free(lane->path);
+	g_free(lane->config_path);
+	g_free(lane);
+}
+
+GPtrArray *lanes_to_review(struct store *store, gint64 keep_ms, GError **error)
+{
+	g_autoptr(GPtrArray) lanes = g_ptr_array_new_with_free_func(lane_record_free);
+	sqlite3_stmt *rows = sql_query(store,
+				       "SELECT run, path, config_path, keep_ms, ended_ms FROM lane"
+				       " WHERE ended_ms = ? OR ? - ended_ms >= min(keep_ms, ?)",
+				       "ill", LANE_NOT_ENDED, store_now_ms(store), keep_ms);
+
+	while (sql_row(store, rows)) {
+		struct lane_record lane = { sql_text(rows, 0), sql_text(rows, 1), sql_text(rows, 2),
+					    sqlite3_column_int64(rows, 3),
+					    sqlite3_column_int64(rows, 4) };
+
+		g_ptr_array_add(lanes, g_memdup2(&lane, sizeof lane));
+	}
+	return sql_finish(store, error) ? g_steal_pointer(&lanes) : NULL;
+}

@@ -1,0 +1,201 @@
+#include "snapshot/store/runs.h"
+
+#include "snapshot/part.h"
+#include "snapshot/store/sql.h"
+
+#define SELECT_RUN \
+	"SELECT serial, id, name, state, swept, watch, boot, pid_space, owner_pid, owner_start_ms," \
+	" started_ms, started_wall_ms, ttl_ms, config_path, config_text, config_uid, command," \
+	" directory, job_url FROM run "
+
+static const char *const states[] = { "opening", "open", "closed" };
+static const char *const sweeps[] = { "dry", "never", "enforcing" };
+static const char *const watches[] = { "none", "lost", "sound" };
+
+void run_free(struct run *run)
+{
+	g_free(run->id);
+	g_free(run->name);
+	g_free(run->boot_id);
+	config_file_clear(&run->config);
+	g_free(run->command);
+	g_free(run->directory);
+	g_free(run->job_url);
+	g_free(run);
+}
+
+bool run_is_live(const struct store *store, const struct run *run)
+{
+	if (run->state == RUN_CLOSED || g_strcmp0(run->boot_id, store_boot_id(store)) != 0 ||
+	    store_now_ms(store) - run->started_ms >= run->ttl_ms)
+		return false;
+	/* From another pid namespace the owner cannot be seen, and unknown means alive. */
+	return run->pid_space != process_pid_space() || process_may_run(&run->owner);
+}
+
+const char *run_state_name(const struct store *store, const struct run *run)
+{
+	return run->state == RUN_CLOSED ? "closed" : run_is_live(store, run) ? "live" : "dead";
+}
+
+static struct run *run_read(struct store *store, sqlite3_stmt *row)
+{
+	struct run run = {
+		.serial = sqlite3_column_int64(row, 0),
+		.id = sql_text(row, 1),
+		.name = sql_text(row, 2),
+		.state = (enum run_state)sql_word(store, row, 3, states, G_N_ELEMENTS(states)),
+		.swept = (enum run_swept)sql_word(store, row, 4, sweeps, G_N_ELEMENTS(sweeps)),
+		.watch = (enum run_watch)sql_word(store, row, 5, watches, G_N_ELEMENTS(watches)),
+		.boot_id = sql_text(row, 6),
+		.pid_space = sqlite3_column_int64(row, 7),
+		.owner = { .pid = sqlite3_column_int(row, 8),
+			   .start_ms = sqlite3_column_int64(row, 9) },
+		.started_ms = sqlite3_column_int64(row, 10),
+		.started_wall_ms = sqlite3_column_int64(row, 11),
+		.ttl_ms = sqlite3_column_int64(row, 12),
+		.config = { sql_text(row, 13), sql_text(row, 14), sqlite3_column_int64(row, 15) },
+		.command = sql_text(row, 16),
+		.directory = sql_text(row, 17),
+		.job_url = sql_text(row, 18),
+	};
+
+	return g_memdup2(&run, sizeof run);
+}
+
+static GPtrArray *runs_read(struct store *store, sqlite3_stmt *query, GError **error)
+{
+	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
+
+	while (sql_row(store, query))
+		g_ptr_array_add(runs, run_read(store, query));
+	return sql_finish(store, error) ? g_steal_pointer(&runs) : NULL;
+}
+
+bool runs_add(struct store *store, struct run *run, GError **error)
+{
+	run->serial = SQL_DO(store,
+			     "INSERT INTO run VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+			     " ?, ?, ?, NULL) RETURNING serial",
+			     "ssssss" "lillll" "ssl" "sss", run->id, run->name, states[run->state],
+			     sweeps[run->swept], watches[run->watch], run->boot_id, run->pid_space,
+			     run->owner.pid, run->owner.start_ms, run->started_ms,
+			     run->started_wall_ms, run->ttl_ms, run->config.path, run->config.text,
+			     run->config.owner_uid, run->command, run->directory, run->job_url);
+	return sql_finish(store, error);
+}
+
+bool runs_find(struct store *store, const char *key, struct run **run, GError **error)
+{
+	sqlite3_stmt *query = sql_query(
+		store, SELECT_RUN "WHERE id = ?1 OR name = ?1 ORDER BY id = ?1 DESC, serial DESC LIMIT 1",
+		"s", key);
+	g_autoptr(GPtrArray) runs = runs_read(store, query, error);
+
+	*run = runs && runs->len ? g_ptr_array_steal_index(runs, 0) : NULL;
+	return runs != NULL;
+}
+
+GPtrArray *runs_unclosed(struct store *store, GError **error)
+{
+	return runs_read(store,
+			 sql_query(store, SELECT_RUN "WHERE state IN ('opening', 'open') ORDER BY serial", ""),
+			 error);
+}
+
+GPtrArray *runs_since(struct store *store, gint64 wall_ms, GError **error)
+{
+	return runs_read(store,
+			 sql_query(store,
+				   SELECT_RUN "WHERE started_wall_ms >= ?1 OR id IN"
+					      " (SELECT run FROM event WHERE wall_ms >= ?1) ORDER BY serial",
+				   "l", wall_ms),
+			 error);
+}
+
+bool runs_set_watch(struct store *store, const struct run *run, enum run_watch watch,
+		    GError **error)
+{
+	SQL_DO(store, "UPDATE run SET watch = ? WHERE serial = ? AND watch != 'lost'", "sl",
+	       watches[watch], run->serial);
+	return sql_finish(store, error);
+}
+
+bool runs_set_swept(struct store *store, const struct run *run, enum run_swept swept,
+		    GError **error)
+{
+	SQL_DO(store, "UPDATE run SET swept = ? WHERE serial = ? AND swept != 'enforcing'", "sl",
+	       sweeps[swept], run->serial);
+	return sql_finish(store, error);
+}
+
+bool runs_close(struct store *store, const struct run *run, GError **error)
+{
+	store_begin(store);
+	SQL_DO(store, "UPDATE run SET state = 'closed', config_text = NULL WHERE serial = ?", "l",
+	       run->serial);
+	SQL_DO(store, "DELETE FROM snapshot WHERE run = ?", "l", run->serial);
+	/* What a nested run made stays on record while a run that may enclose it is open. */
+	SQL_DO(store, "DELETE FROM claim WHERE run = ? AND NOT by_run", "l", run->serial);
+	SQL_DO(store,
+	       "DELETE FROM claim WHERE run < coalesce((SELECT min(serial) FROM run"
+	       " WHERE state IN ('opening', 'open')), (SELECT max(serial) + 1 FROM run))",
+	       "");
+	return store_commit(store, error);
+}
+
+void runs_snapshot_add(struct store *store, const struct run *run, const char *agent,
+		       const GArray *parts)
+{
+	g_autofree char *text = parts ? parts_format(parts) : g_strdup("");
+
+	SQL_DO(store, "INSERT OR IGNORE INTO snapshot VALUES (?, ?, ?)", "lss", run->serial, agent,
+	       text);
+}
+
+static char *snapshot_digest(struct store *store, const struct run *run)
+{
+	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+	sqlite3_stmt *agents = sql_query(
+		store, "SELECT agent FROM snapshot WHERE run = ? ORDER BY agent", "l", run->serial);
+
+	g_checksum_update(sum, (const guchar *)(run->config.text ? run->config.text : ""), -1);
+	while (sql_row(store, agents)) {
+		const guchar *agent = sqlite3_column_text(agents, 0);
+
+		g_checksum_update(sum, (const guchar *)"/", 1);
+		g_checksum_update(sum, agent, sqlite3_column_bytes(agents, 0));
+	}
+	return g_strdup(g_checksum_get_string(sum));
+}
+
+void runs_snapshot_seal(struct store *store, struct run *run)
+{
+	g_autofree char *digest = snapshot_digest(store, run);
+
+	run->state = RUN_OPEN;
+	SQL_DO(store, "UPDATE run SET state = 'open', snapshot_digest = ? WHERE serial = ?", "sl",
+	       digest, run->serial);
+}
+
+bool runs_snapshot_check(struct store *store, const struct run *run, GError **error)
+{
+	g_autofree char *digest = snapshot_digest(store, run);
+	g_autofree char *what = g_strdup_printf("the snapshot of run %s", run->id);
+
+	if (!SQL_DO(store, "SELECT 1 FROM run WHERE serial = ? AND snapshot_digest = ?", "ls",
+		    run->serial, digest))
+		sql_damaged(store, what);
+	return sql_finish(store, error);
+}
+
+bool runs_snapshot_find(struct store *store, const struct run *run, const char *agent,
+			GArray **parts, GError **error)
+{
+	sqlite3_stmt *query = sql_query(
+		store, "SELECT parts FROM snapshot WHERE run = ? AND agent = ?", "ls", run->serial, agent);
+
+	*parts = sql_row(store, query) ? sql_parts(store, query, 0) : NULL;
+	sql_stop(query);
+	return sql_finish(store, error);
+}

@@ -1,0 +1,69 @@
+/* Runs, and the snapshots that they took at their start. */
+#pragma once
+
+#include "policy/config_file.h"
+#include "snapshot/process.h"
+#include "snapshot/store/store.h"
+
+#define RUN_ID_LENGTH 8
+
+enum run_state { RUN_OPENING, RUN_OPEN, RUN_CLOSED };
+
+/* The furthest that anyone has asked to sweep it. `reap` does not enforce somebody's dry run. */
+enum run_swept { SWEPT_DRY, SWEPT_NEVER, SWEPT_ENFORCING };
+
+enum run_watch { WATCH_NONE, WATCH_LOST, WATCH_SOUND };
+
+typedef struct run {
+	gint64 serial; /* rises in the order in which runs were opened */
+	char *id;
+	char *name;
+	enum run_state state;
+	enum run_swept swept;
+	enum run_watch watch;
+
+	char *boot_id;
+	gint64 pid_space;
+	struct process owner;
+	gint64 started_ms;
+	gint64 started_wall_ms;
+	gint64 ttl_ms;
+
+	struct config_file config; /* its text is dropped when the run is closed */
+	char *command;
+	char *directory;
+	char *job_url;
+} Run;
+
+void run_free(struct run *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
+
+/* Not closed, within its time to live, and its owner not known to have exited. */
+bool run_is_live(const struct store *store, const struct run *run);
+const char *run_state_name(const struct store *store, const struct run *run);
+
+/* Sets run->serial. */
+bool runs_add(struct store *store, struct run *run, GError **error);
+/* By id, or else the newest with that name. *run is NULL if there is none. */
+bool runs_find(struct store *store, const char *key, struct run **run, GError **error);
+/* Arrays of struct run, oldest first. */
+GPtrArray *runs_unclosed(struct store *store, GError **error);
+GPtrArray *runs_since(struct store *store, gint64 wall_ms, GError **error);
+
+bool runs_set_watch(struct store *store, const struct run *run, enum run_watch watch,
+		    GError **error);
+/* An enforcing sweep is never forgotten because of a later dry one. */
+bool runs_set_swept(struct store *store, const struct run *run, enum run_swept swept,
+		    GError **error);
+bool runs_close(struct store *store, const struct run *run, GError **error);
+
+/* In a transaction. `parts` is NULL for an agent that a probe listed and the host lacked. */
+void runs_snapshot_add(struct store *store, const struct run *run, const char *agent,
+		       const GArray *parts);
+/* In the same transaction: records a digest of the snapshot, and opens the run. */
+void runs_snapshot_seal(struct store *store, struct run *run);
+/* Fails unless the snapshot is whole. A missing row would read as "not there at the start". */
+bool runs_snapshot_check(struct store *store, const struct run *run, GError **error);
+/* *parts is NULL if the agent is not in the snapshot. */
+bool runs_snapshot_find(struct store *store, const struct run *run, const char *agent,
+			GArray **parts, GError **error);

@@ -1,0 +1,96 @@
+#include "snapshot/store/schema.h"
+
+#include "policy/fault.h"
+#include "snapshot/store/sql.h"
+
+#define APPLICATION_ID 1398231123 /* "SWPS" */
+
+/* Step N makes format N+1 of format N. A released step never changes; add another. */
+static const char *const steps[STORE_FORMAT] = {
+	"CREATE TABLE boot (id TEXT PRIMARY KEY, began_ms INTEGER NOT NULL,"
+	"  seen_ms INTEGER NOT NULL);"
+	"CREATE TABLE milestone (name TEXT PRIMARY KEY, wall_ms INTEGER NOT NULL);"
+
+	"CREATE TABLE run (serial INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,"
+	"  name TEXT, state TEXT NOT NULL, swept TEXT NOT NULL, watch TEXT NOT NULL,"
+	"  boot TEXT, pid_space INTEGER, owner_pid INTEGER, owner_start_ms INTEGER,"
+	"  started_ms INTEGER, started_wall_ms INTEGER, ttl_ms INTEGER,"
+	"  config_path TEXT, config_text TEXT, config_uid INTEGER,"
+	"  command TEXT, directory TEXT, job_url TEXT, snapshot_digest TEXT);"
+	"CREATE INDEX run_by_state ON run (state);"
+	"CREATE INDEX run_by_name ON run (name);"
+	"CREATE INDEX run_by_start ON run (started_ms);"
+	"CREATE TABLE snapshot (run INTEGER, agent TEXT, parts TEXT NOT NULL,"
+	"  PRIMARY KEY (run, agent)) WITHOUT ROWID;"
+	"CREATE TABLE claim (run INTEGER, agent TEXT, by_run INTEGER, by_other INTEGER,"
+	"  account_in_doubt INTEGER, home_by_run INTEGER, first_ms INTEGER, last_ms INTEGER,"
+	"  parts TEXT, makers TEXT, PRIMARY KEY (run, agent)) WITHOUT ROWID;"
+	"CREATE INDEX claim_by_agent ON claim (agent) WHERE by_run;"
+
+	"CREATE TABLE sighting (part TEXT PRIMARY KEY, inode INTEGER, born_ns INTEGER,"
+	"  changed_ns INTEGER, born_ms INTEGER, unchanged_ms INTEGER, unlisted_ms INTEGER,"
+	"  listed INTEGER, active_ns INTEGER) WITHOUT ROWID;"
+
+	"CREATE TABLE removal (token TEXT PRIMARY KEY, agent TEXT NOT NULL, state TEXT NOT NULL,"
+	"  run TEXT, own INTEGER, chosen INTEGER, reason TEXT, parts TEXT, born_ms INTEGER,"
+	"  config_path TEXT, config_text TEXT, config_uid INTEGER, account_rows TEXT,"
+	"  linger INTEGER, changed_ms INTEGER, keep_ms INTEGER);"
+	"CREATE INDEX removal_by_agent ON removal (agent);"
+	"CREATE INDEX removal_by_state ON removal (state);"
+	"CREATE TABLE move (removal TEXT, position INTEGER, origin TEXT NOT NULL,"
+	"  held TEXT NOT NULL, is_home INTEGER, purged INTEGER,"
+	"  PRIMARY KEY (removal, position)) WITHOUT ROWID;"
+
+	"CREATE TABLE event (serial INTEGER PRIMARY KEY, at_ms INTEGER, wall_ms INTEGER,"
+	"  run TEXT, maker TEXT, agent TEXT, user TEXT, outcome TEXT, enforced INTEGER,"
+	"  reason TEXT);"
+	"CREATE INDEX event_by_agent ON event (agent);"
+	"CREATE INDEX event_by_time ON event (at_ms);"
+
+	"CREATE TABLE lane (run TEXT PRIMARY KEY, path TEXT NOT NULL, config_path TEXT,"
+	"  keep_ms INTEGER, ended_ms INTEGER);",
+};
+
+bool schema_check(struct store *store, int *format, GError **error)
+{
+	sqlite3_stmt *header = sql_query(store,
+					 "SELECT application_id, user_version,"
+					 " (SELECT count(*) FROM sqlite_master)"
+					 " FROM pragma_application_id, pragma_user_version",
+					 "");
+	bool ours = false;
+
+	if (sql_row(store, header)) {
+		*format = sqlite3_column_int(header, 1);
+		ours = sqlite3_column_int(header, 0) == APPLICATION_ID ||
+		       sqlite3_column_int(header, 2) == 0;
+		sql_stop(header);
+	}
+	if (!sql_finish(store, error))
+		return false;
+	if (*format > STORE_FORMAT)
+		return fault(error,
+			     "the database in %s has format %d, from a newer sweepsafe; this one "
+			     "reads up to %d, so upgrade it",
+			     store->directory, *format, STORE_FORMAT);
+	if (!ours || *format < 0)
+		return fault(error, "the database in %s is not sweepsafe's; use another --state-dir",
+			     store->directory);
+	return true;
+}
+
+bool schema_upgrade(struct store *store, GError **error)
+{
+	store_begin(store);
+	/* Read again under the lock: another process may have come first. */
+	for (gint64 format = SQL_DO(store, "PRAGMA user_version", ""); format < STORE_FORMAT;
+	     format++) {
+		g_autofree char *marks =
+			g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+					APPLICATION_ID, (int)format + 1);
+
+		sql_script(store, steps[format]);
+		sql_script(store, marks);
+	}
+	return store_commit(store, error);
+}

@@ -1,0 +1,48 @@
+#include "snapshot/store/sightings.h"
+
+#include "snapshot/store/sql.h"
+
+bool sightings_find(struct store *store, struct sighting *sighting, bool *known, GError **error)
+{
+	sqlite3_stmt *row = sql_query(store,
+				      "SELECT inode, born_ns, changed_ns, born_ms, unchanged_ms,"
+				      " unlisted_ms, listed, active_ns FROM sighting WHERE part = ?",
+				      "s", sighting->stamp.name);
+
+	*known = sql_row(store, row);
+	if (*known) {
+		sighting->stamp.inode = sqlite3_column_int64(row, 0);
+		sighting->stamp.born_ns = sqlite3_column_int64(row, 1);
+		sighting->stamp.changed_ns = sqlite3_column_int64(row, 2);
+		sighting->born_ms = sqlite3_column_int64(row, 3);
+		sighting->unchanged_ms = sqlite3_column_int64(row, 4);
+		sighting->unlisted_ms = sqlite3_column_int64(row, 5);
+		sighting->listed = sqlite3_column_int(row, 6);
+		sighting->stamp.active_ns = sqlite3_column_int64(row, 7);
+	}
+	sql_stop(row);
+	return sql_finish(store, error);
+}
+
+void sightings_save(struct store *store, const struct sighting *sighting)
+{
+	SQL_DO(store, "INSERT OR REPLACE INTO sighting VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", "sllllllil",
+	       sighting->stamp.name, sighting->stamp.inode, sighting->stamp.born_ns,
+	       sighting->stamp.changed_ns, sighting->born_ms, sighting->unchanged_ms,
+	       sighting->unlisted_ms, sighting->listed, sighting->stamp.active_ns);
+}
+
+void sightings_forget(struct store *store, const char *part_name, gint64 looked_ms)
+{
+	SQL_DO(store, "DELETE FROM sighting WHERE part = ? AND unchanged_ms <= ?", "sl", part_name, looked_ms);
+}
+
+GPtrArray *sightings_names(struct store *store, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	sqlite3_stmt *query = sql_query(store, "SELECT part FROM sighting", "");
+
+	while (sql_row(store, query))
+		g_ptr_array_add(names, sql_text(query, 0));
+	return sql_finish(store, error) ? g_steal_pointer(&names) : NULL;
+}

@@ -1,0 +1,135 @@
+#include "snapshot/store/sql.h"
+
+#include "policy/fault.h"
+#include "snapshot/part.h"
+
+static const char *remedy(int code)
+{
+	switch (code) {
+	case SQLITE_FULL:
+	case SQLITE_IOERR:
+	case SQLITE_READONLY:
+	case SQLITE_CANTOPEN:
+		return "; check that its disk is writable and has room";
+	case SQLITE_CORRUPT:
+	case SQLITE_NOTADB:
+		return "; restore it from a backup, or move it aside to start afresh";
+	case SQLITE_BUSY:
+		return "; another process held it past the deadline";
+	default:
+		return "";
+	}
+}
+
+static void failure_note(struct store *store)
+{
+	if (!store->failure)
+		store->failure = g_strconcat(sqlite3_errmsg(store->db),
+					     remedy(sqlite3_errcode(store->db)), NULL);
+}
+
+void sql_damaged(struct store *store, const char *what)
+{
+	if (!store->failure)
+		store->failure = g_strconcat(what, " is damaged", NULL);
+}
+
+static sqlite3_stmt *statement_find(struct store *store, const char *sql)
+{
+	sqlite3_stmt *query = g_hash_table_lookup(store->statements, sql);
+
+	if (query)
+		return query;
+	if (sqlite3_prepare_v2(store->db, sql, -1, &query, NULL) == SQLITE_OK)
+		g_hash_table_insert(store->statements, (char *)sql, query);
+	else
+		failure_note(store);
+	return query;
+}
+
+sqlite3_stmt *sql_query(struct store *store, const char *sql, const char *types, ...)
+{
+	sqlite3_stmt *query = store->failure ? NULL : statement_find(store, sql);
+	va_list args;
+
+	va_start(args, types);
+	for (int i = 0; query && types[i]; i++) {
+		int code = types[i] == 's' ? sqlite3_bind_text(query, i + 1,
+							       va_arg(args, const char *), -1,
+							       SQLITE_TRANSIENT)
+			   : types[i] == 'i' ? sqlite3_bind_int(query, i + 1, va_arg(args, int))
+					     : sqlite3_bind_int64(query, i + 1, va_arg(args, gint64));
+		if (code != SQLITE_OK)
+			failure_note(store);
+	}
+	va_end(args);
+	return query;
+}
+
+bool sql_row(struct store *store, sqlite3_stmt *query)
+{
+	int code = query && !store->failure ? sqlite3_step(query) : SQLITE_DONE;
+
+	if (code == SQLITE_ROW)
+		return true;
+	if (code != SQLITE_DONE)
+		failure_note(store);
+	sql_stop(query);
+	return false;
+}
+
+void sql_stop(sqlite3_stmt *query)
+{
+	sqlite3_reset(query);
+}
+
+gint64 sql_run(struct store *store, sqlite3_stmt *query)
+{
+	if (!sql_row(store, query))
+		return 0;
+
+	gint64 first = sqlite3_column_int64(query, 0);
+	while (sql_row(store, query))
+		continue;
+	return first;
+}
+
+void sql_script(struct store *store, const char *script)
+{
+	if (!store->failure && sqlite3_exec(store->db, script, NULL, NULL, NULL) != SQLITE_OK)
+		failure_note(store);
+}
+
+char *sql_text(sqlite3_stmt *query, int column)
+{
+	return g_strdup((const char *)sqlite3_column_text(query, column));
+}
+
+GArray *sql_parts(struct store *store, sqlite3_stmt *query, int column)
+{
+	GArray *parts = parts_parse((const char *)sqlite3_column_text(query, column));
+
+	if (!parts)
+		sql_damaged(store, "a list of parts");
+	return parts ? parts : parts_new();
+}
+
+int sql_word(struct store *store, sqlite3_stmt *query, int column, const char *const *words,
+	     int count)
+{
+	for (int i = 0; i < count; i++)
+		if (g_strcmp0((const char *)sqlite3_column_text(query, column), words[i]) == 0)
+			return i;
+	sql_damaged(store, sqlite3_column_name(query, column));
+	return 0;
+}
+
+bool sql_finish(struct store *store, GError **error)
+{
+	if (!store->failure)
+		return true;
+	fault(error, "the database in %s: %s", store->directory, store->failure);
+	if (!store->in_transaction)
+		g_clear_pointer(&store->failure, g_free);
+	return false;
+}

@@ -1,0 +1,203 @@
+#include "snapshot/store/store.h"
+
+#include "policy/clock.h"
+#include "policy/descriptor.h"
+#include "policy/fault.h"
+#include "snapshot/process.h"
+#include "snapshot/store/schema.h"
+#include "snapshot/store/sql.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DATABASE_NAME "state.db"
+#define ALWAYS_ALLOWED_TRIES 250
+#define BUSY_PAUSE_US 2000
+/* The steady clock loses at most this much, and the time since the last command, at a reboot. */
+#define SEEN_STEP_MS SECOND_MS
+
+char *store_default_directory(void)
+{
+	return g_build_filename(geteuid() == 0 ? "/var/lib" : g_get_user_state_dir(), "sweepsafe",
+				NULL);
+}
+
+static int busy_wait(void *data, int tries)
+{
+	const struct store *store = data;
+
+	g_usleep(BUSY_PAUSE_US);
+	return tries < ALWAYS_ALLOWED_TRIES || clock_left_ms(store->deadline_ms) > 0;
+}
+
+static bool directory_open(struct store *store, enum store_access access, GError **error)
+{
+	struct stat status;
+
+	if (access == STORE_WRITE && g_mkdir_with_parents(store->directory, 0700) < 0)
+		return fault_errno(error, "cannot make the state directory %s (--state-dir)",
+				   store->directory);
+	store->directory_fd = open(store->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (store->directory_fd < 0 && errno == ENOENT && access == STORE_READ)
+		return true;
+
+	char *real = store->directory_fd < 0 ? NULL : realpath(store->directory, NULL);
+	if (!real || fstat(store->directory_fd, &status) < 0) {
+		g_free(real);
+		return fault_errno(error, "cannot open the state directory %s (--state-dir)",
+				   store->directory);
+	}
+	g_free(store->directory);
+	store->directory = real;
+	if (status.st_uid != geteuid() || status.st_mode & (S_IWGRP | S_IWOTH))
+		return fault(error,
+			     "others may write the state directory %s, and what it holds decides "
+			     "what is removed; chown it to uid %u and chmod 700 it",
+			     store->directory, geteuid());
+	return true;
+}
+
+/* SQLite does not call the busy handler while two processes both turn a new file to WAL. */
+static void journal_mode_set(struct store *store)
+{
+	int tries = 0;
+
+	while (sqlite3_exec(store->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL) ==
+		       SQLITE_BUSY &&
+	       busy_wait(store, tries++))
+		continue;
+}
+
+static bool database_open(struct store *store, enum store_access access, GError **error)
+{
+	g_autofree char *path = g_build_filename(store->directory, DATABASE_NAME, NULL);
+	int format = 0;
+
+	/* It holds password hashes, and SQLite would make it readable by all. */
+	if (access == STORE_WRITE && mknodat(store->directory_fd, DATABASE_NAME, S_IFREG | 0600, 0) < 0 &&
+	    errno != EEXIST)
+		return fault_errno(error, "cannot make %s", path);
+
+	struct stat status;
+	bool empty = access == STORE_READ &&
+		     (stat(path, &status) < 0 ? errno == ENOENT : status.st_size == 0);
+	if (sqlite3_open_v2(empty ? ":memory:" : path, &store->db,
+			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+		return fault(error, "cannot open %s: %s", path, sqlite3_errmsg(store->db));
+	sqlite3_busy_handler(store->db, busy_wait, store);
+	if (!schema_check(store, &format, error))
+		return false;
+	if (format == 0)
+		journal_mode_set(store);
+	sql_script(store, "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY");
+	if (format < STORE_FORMAT && !schema_upgrade(store, error))
+		return false;
+	if (access == STORE_READ)
+		sql_script(store, "PRAGMA query_only = ON");
+	return sql_finish(store, error);
+}
+
+static bool steady_clock_start(struct store *store, enum store_access access, GError **error)
+{
+	static const char began[] = "SELECT coalesce((SELECT began_ms FROM boot WHERE id = ?),"
+				    " (SELECT max(seen_ms) FROM boot), 0)";
+
+	store->boot_id = process_boot_id(error);
+	if (!store->boot_id)
+		return false;
+	store->boot_ms = SQL_DO(store, began, "s", store->boot_id);
+	if (access == STORE_WRITE &&
+	    !SQL_DO(store, "SELECT 1 FROM boot WHERE id = ? AND seen_ms > ?", "sl", store->boot_id,
+		    store_now_ms(store) - SEEN_STEP_MS))
+		store->boot_ms = SQL_DO(store,
+					"INSERT INTO boot VALUES (?1, ?2, ?2 + ?3) ON CONFLICT (id)"
+					" DO UPDATE SET seen_ms = max(seen_ms, began_ms + ?3)"
+					" RETURNING began_ms",
+					"sll", store->boot_id, store->boot_ms, clock_boot_ms());
+	return sql_finish(store, error);
+}
+
+static void statement_free(void *query)
+{
+	sqlite3_finalize(query);
+}
+
+struct store *store_open(const char *directory, enum store_access access, gint64 deadline_ms,
+			 GError **error)
+{
+	g_autoptr(Store) store = g_new0(struct store, 1);
+
+	store->statements = g_hash_table_new_full(NULL, NULL, NULL, statement_free);
+	store->directory = g_canonicalize_filename(directory, NULL);
+	store->directory_fd = -1;
+	store->deadline_ms = deadline_ms;
+	if (!directory_open(store, access, error) || !database_open(store, access, error) ||
+	    !steady_clock_start(store, access, error))
+		return NULL;
+	return g_steal_pointer(&store);
+}
+
+void store_close(struct store *store)
+{
+	g_hash_table_unref(store->statements);
+	sqlite3_close(store->db);
+	descriptor_close(&store->directory_fd);
+	g_free(store->failure);
+	g_free(store->directory);
+	g_free(store->boot_id);
+	g_free(store);
+}
+
+void store_set_deadline(struct store *store, gint64 deadline_ms)
+{
+	store->deadline_ms = deadline_ms;
+}
+
+const char *store_directory(const struct store *store)
+{
+	return store->directory;
+}
+
+int store_directory_fd(const struct store *store)
+{
+	return store->directory_fd;
+}
+
+const char *store_boot_id(const struct store *store)
+{
+	return store->boot_id;
+}
+
+gint64 store_boot_ms(const struct store *store)
+{
+	return store->boot_ms;
+}
+
+gint64 store_now_ms(const struct store *store)
+{
+	return store->boot_ms + clock_boot_ms();
+}
+
+void store_begin(struct store *store)
+{
+	store->in_transaction = true;
+	SQL_DO(store, "BEGIN IMMEDIATE", "");
+}
+
+bool store_commit(struct store *store, GError **error)
+{
+	SQL_DO(store, "COMMIT", "");
+	if (!sqlite3_get_autocommit(store->db))
+		sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+	store->in_transaction = false;
+	return sql_finish(store, error);
+}
+
+bool store_verify(struct store *store, GError **error)
+{
+	if (!SQL_DO(store, "SELECT quick_check = 'ok' FROM pragma_quick_check", ""))
+		sql_damaged(store, "the file");
+	return sql_finish(store, error);
+}

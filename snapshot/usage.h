@@ -1,0 +1,31 @@
+/*
+ * Which files the host's processes use: as working or root directory, program, open or mapped
+ * file, lock, bound socket, or source of a bind mount. Files are compared by device and inode,
+ * since the same path means different things in different mount namespaces.
+ */
+#pragma once
+
+#include "policy/verdict.h"
+
+#include <glib.h>
+#include <sys/types.h>
+
+typedef struct usage Usage;
+
+/* Looks at every process that the caller may look at, other than itself. */
+struct usage *usage_survey(GError **error);
+void usage_free(struct usage *usage);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Usage, usage_free)
+
+/* When the survey began. */
+gint64 usage_taken_ms(const struct usage *usage);
+
+struct usage_question {
+	const char *real;     /* the tree, as a resolved path */
+	GHashTable *insiders; /* pids whose use does not count; may be NULL */
+	uid_t insider_uid;    /* theirs, if there are any */
+	gint64 deadline_ms;
+};
+
+/* For YES, *why says who uses it; for UNKNOWN, what could not be read. */
+enum answer usage_find(const struct usage *usage, const struct usage_question *question, char **why);

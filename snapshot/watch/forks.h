@@ -1,0 +1,31 @@
+/*
+ * The kernel's record of every fork and exit, from one perf event on each CPU.
+ *
+ * The events cover the whole host. Events inherited from the owner would be dropped by the kernel
+ * at the exec of a set-uid program such as sudo, and would miss the owner's other threads.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct fork_record {
+	guint64 time_ns;
+	pid_t pid;    /* the new or exiting task; 0 outside this pid namespace */
+	pid_t parent; /* the process that forked */
+	bool is_exit; /* also sent at a set-uid exec, so it does not prove that the task is gone */
+	bool is_thread;
+};
+
+typedef struct forks Forks;
+
+struct forks *forks_open(GError **error);
+void forks_close(struct forks *forks);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Forks, forks_close)
+
+/* Appends a struct pollfd for each CPU. It is readable when its ring is filling up. */
+void forks_poll_fds(const struct forks *forks, GArray *poll_fds);
+
+/* Appends what is new, in order of time and with no gaps. False if records were lost. */
+bool forks_drain(struct forks *forks, GArray *records);

@@ -1,0 +1,232 @@
+#include "snapshot/watch/ledger.h"
+
+#include "policy/descriptor.h"
+#include "snapshot/inventory.h"
+#include "snapshot/place.h"
+
+/* Who has written passwd since it was last read. A new account is the work of one of them. */
+struct account_writers {
+	bool run;
+	bool other;
+	GArray *makers;
+};
+
+struct ledger {
+	struct store *store;
+	const struct run *run;
+	const struct scope *scope;
+	struct lineage *lineage;
+	GHashTable *claims;    /* id to struct claim */
+	GHashTable *unstamped; /* path to struct write */
+	GHashTable *unsaved;   /* claims */
+	struct accounts *accounts;
+	struct account_writers writers;
+	bool accounts_written; /* since they were last read */
+	GPtrArray *newcomers;  /* claims whose account has just appeared */
+};
+
+static void write_free(void *data)
+{
+	g_free(((struct write *)data)->id);
+	g_free(data);
+}
+
+struct ledger *ledger_new(struct store *store, const struct run *run, const struct scope *scope,
+			  struct lineage *lineage, GError **error)
+{
+	g_autoptr(Ledger) ledger = g_new(struct ledger, 1);
+
+	*ledger = (struct ledger){
+		.store = store,
+		.run = run,
+		.scope = scope,
+		.lineage = lineage,
+		.claims = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+						(GDestroyNotify)claim_free),
+		.unstamped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, write_free),
+		.unsaved = g_hash_table_new(NULL, NULL),
+		.writers.makers = g_array_new(false, false, sizeof(struct process)),
+		.newcomers = g_ptr_array_new(),
+	};
+	if (scope_pattern(scope, PART_USER) && !accounts_refresh(&ledger->accounts, error))
+		return NULL;
+	return g_steal_pointer(&ledger);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+	g_hash_table_unref(ledger->claims);
+	g_hash_table_unref(ledger->unstamped);
+	g_hash_table_unref(ledger->unsaved);
+	g_clear_pointer(&ledger->accounts, accounts_free);
+	g_array_unref(ledger->writers.makers);
+	g_ptr_array_unref(ledger->newcomers);
+	g_free(ledger);
+}
+
+/* The agent's claim, marked as changed. */
+static struct claim *claim_touch(struct ledger *ledger, const char *id)
+{
+	struct claim *claim = g_hash_table_lookup(ledger->claims, id);
+
+	if (!claim) {
+		claim = claim_new(ledger->run->serial, id);
+		g_hash_table_insert(ledger->claims, claim->agent, claim);
+	}
+	g_hash_table_add(ledger->unsaved, claim);
+	return claim;
+}
+
+static void claim_date(const struct ledger *ledger, struct claim *claim)
+{
+	claim->last_ms = store_now_ms(ledger->store);
+	if (!claim->first_ms)
+		claim->first_ms = claim->last_ms;
+}
+
+static void part_enter(struct ledger *ledger, const struct write *write)
+{
+	struct claim *claim = claim_touch(ledger, write->id);
+	struct write copy = { .pattern = write->pattern, .id = g_strdup(write->id) };
+
+	g_hash_table_insert(ledger->unstamped, pattern_expand(write->pattern, write->id),
+			    g_memdup2(&copy, sizeof copy));
+	claim_date(ledger, claim);
+	if (write->kind == WRITE_FOUND)
+		return;
+	if (lineage_includes(ledger->lineage, write->pid, claim->makers) != ANSWER_YES) {
+		claim->by_other = true;
+	} else if (write->kind == WRITE_CONTENT) {
+		claim->by_run = true;
+		claim->home_by_run |= write->pattern->kind == PART_HOME;
+	}
+}
+
+bool ledger_enter(struct ledger *ledger, const GArray *batch)
+{
+	for (guint i = 0; i < batch->len; i++) {
+		const struct write *write = &g_array_index(batch, struct write, i);
+
+		if (write->kind != WRITE_ACCOUNTS) {
+			part_enter(ledger, write);
+			continue;
+		}
+		if (!ledger->accounts)
+			continue;
+		ledger->accounts_written = true;
+		if (lineage_includes(ledger->lineage, write->pid, ledger->writers.makers) == ANSWER_YES)
+			ledger->writers.run = true;
+		else
+			ledger->writers.other = true;
+	}
+	return g_hash_table_size(ledger->claims) <= INVENTORY_LIMIT_AGENTS;
+}
+
+static gboolean part_restamp(void *path, void *value, void *data)
+{
+	const struct write *write = value;
+	struct part part = { .kind = write->pattern->kind, .name = path };
+	AUTO_FD int fd = -1;
+
+	/* One that cannot be stamped keeps its old stamp or none, and so reads as changed. */
+	if (inventory_open_directory(write->pattern->directory, &fd, NULL) && fd >= 0 &&
+	    part_stamp(&part, fd, place_name(path)) == ANSWER_YES)
+		parts_put(claim_touch(data, write->id)->parts, &part);
+	return true;
+}
+
+static bool accounts_restamp(struct ledger *ledger)
+{
+	const struct pattern *user = scope_pattern(ledger->scope, PART_USER);
+	g_autoptr(Accounts) now = NULL;
+
+	ledger->accounts_written = false;
+	if (!accounts_refresh(&now, NULL))
+		return false;
+	for (guint i = 0; i < now->all->len; i++) {
+		const struct account *account = now->all->pdata[i];
+		const struct account *was = accounts_find(ledger->accounts, account->name);
+		g_autofree char *id = was && was->uid == account->uid
+					      ? NULL
+					      : scope_match(ledger->scope, user, account->name);
+		struct part part = { .kind = PART_USER, .name = (char *)account->name,
+				     .inode = account->uid };
+
+		if (!id)
+			continue;
+		struct claim *claim = claim_touch(ledger, id);
+		claim_date(ledger, claim);
+		parts_put(claim->parts, &part);
+		g_ptr_array_add(ledger->newcomers, claim);
+	}
+	accounts_free(ledger->accounts);
+	ledger->accounts = g_steal_pointer(&now);
+	return true;
+}
+
+bool ledger_stamp(struct ledger *ledger, bool reread_accounts)
+{
+	g_hash_table_foreach_remove(ledger->unstamped, part_restamp, ledger);
+	return !ledger->accounts || !(ledger->accounts_written || reread_accounts) ||
+	       accounts_restamp(ledger);
+}
+
+static void makers_merge(GArray *into, const GArray *from)
+{
+	for (guint i = 0; i < from->len; i++)
+		if (!process_is_among(&g_array_index(from, struct process, i), into))
+			g_array_append_val(into, g_array_index(from, struct process, i));
+}
+
+/* An event does not say which row was written, so this can void a proof but never make one. */
+void ledger_attribute_accounts(struct ledger *ledger)
+{
+	struct account_writers *writers = &ledger->writers;
+
+	for (guint i = 0; i < ledger->newcomers->len; i++) {
+		struct claim *claim = ledger->newcomers->pdata[i];
+
+		claim->by_other |= writers->other && !writers->run;
+		claim->account_in_doubt |= writers->other == writers->run;
+		if (writers->run && !writers->other)
+			makers_merge(claim->makers, writers->makers);
+	}
+	g_ptr_array_set_size(ledger->newcomers, 0);
+	if (!ledger->accounts_written) {
+		writers->run = writers->other = false;
+		g_array_set_size(writers->makers, 0);
+	}
+}
+
+bool ledger_needs_round(const struct ledger *ledger)
+{
+	return g_hash_table_size(ledger->unstamped) > 0 || ledger->accounts_written;
+}
+
+bool ledger_needs_saving(const struct ledger *ledger)
+{
+	return g_hash_table_size(ledger->unsaved) > 0;
+}
+
+static void claim_save(void *key, void *value, void *store)
+{
+	struct claim *claim = value;
+
+	(void)key;
+	for (guint i = claim->makers->len; i-- > 0;)
+		if (!process_may_run(&g_array_index(claim->makers, struct process, i)))
+			g_array_remove_index_fast(claim->makers, i);
+	claims_save(store, claim);
+}
+
+bool ledger_save(struct ledger *ledger, GError **error)
+{
+	if (!ledger_needs_saving(ledger))
+		return true;
+	store_begin(ledger->store);
+	g_hash_table_foreach(ledger->unsaved, claim_save, ledger->store);
+	if (!store_commit(ledger->store, error))
+		return false;
+	g_hash_table_remove_all(ledger->unsaved);
+	return true;
+}

@@ -1,0 +1,28 @@
+/* The watcher's memory: turns writes into claims, and saves those that changed. */
+#pragma once
+
+#include "snapshot/store/claims.h"
+#include "snapshot/watch/lineage.h"
+#include "snapshot/watch/writes.h"
+
+typedef struct ledger Ledger;
+
+/* Borrows all that it is given. Accounts that exist now are nobody's writes. */
+struct ledger *ledger_new(struct store *store, const struct run *run, const struct scope *scope,
+			  struct lineage *lineage, GError **error);
+void ledger_free(struct ledger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
+
+/*
+ * One round is: enter, stamp, enter, attribute. Stamping may see a write whose event is still
+ * queued, so nothing is saved until the second batch has brought that event in.
+ *
+ * The first two are false if the ledger can no longer be trusted.
+ */
+bool ledger_enter(struct ledger *ledger, const GArray *batch);
+bool ledger_stamp(struct ledger *ledger, bool reread_accounts);
+void ledger_attribute_accounts(struct ledger *ledger);
+
+bool ledger_needs_round(const struct ledger *ledger);
+bool ledger_needs_saving(const struct ledger *ledger);
+bool ledger_save(struct ledger *ledger, GError **error);

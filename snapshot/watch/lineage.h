@@ -1,0 +1,27 @@
+/* Which pids are the owner's descendants, daemonised or long exited. */
+#pragma once
+
+#include "snapshot/process.h"
+#include "snapshot/watch/forks.h"
+
+typedef struct lineage Lineage;
+
+/*
+ * Only what is forked from now on descends from the owner: a daemon that it started earlier does
+ * not. Without fork records, `recorded` is false and /proc stands in, as far as it still can.
+ */
+struct lineage *lineage_new(const struct process *owner, bool recorded);
+void lineage_free(struct lineage *lineage);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lineage, lineage_free)
+
+/*
+ * Takes one drain of fork records. A write must be looked up after the drain that follows its
+ * being read, and before the next: a pid is remembered only that long after its process has gone.
+ */
+void lineage_advance(struct lineage *lineage, const GArray *records);
+
+/*
+ * YES for the owner and its descendants, UNKNOWN if the pid may mean either of two processes.
+ * For YES it adds the writer and its ancestors below the owner to `makers`, where they still run.
+ */
+enum answer lineage_includes(struct lineage *lineage, pid_t pid, GArray *makers);
