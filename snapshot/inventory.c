@@ -32,7 +32,7 @@ gint64 agent_uid(const struct agent *agent)
 	return account ? account->inode : -1;
 }
 
-GPtrArray *agent_paths(const struct agent *agent, int kind, GError **error)
+GPtrArray *agent_paths(const struct agent *agent, GError **error)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
@@ -40,7 +40,7 @@ GPtrArray *agent_paths(const struct agent *agent, int kind, GError **error)
 		const struct part *part = PART_AT(agent->parts, i);
 		char *real = NULL;
 
-		if (part->kind == PART_USER || (kind >= 0 && (int)part->kind != kind))
+		if (part->kind == PART_USER)
 			continue;
 		if (!place_resolve_parent(part->name, &real, error))
 			return NULL;

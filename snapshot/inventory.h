@@ -29,8 +29,8 @@ struct agent *inventory_find(const GPtrArray *inventory, const char *id);
 struct agent *inventory_observe(const struct scope *scope, const struct accounts *accounts,
 				const char *id, GError **error);
 
-/* The resolved paths of its parts other than the account; only of that kind, unless it is -1. */
-GPtrArray *agent_paths(const struct agent *agent, int kind, GError **error);
+/* The resolved paths of its parts other than the account. */
+GPtrArray *agent_paths(const struct agent *agent, GError **error);
 
 /* Opens one of the scope's directories for reading. *fd is -1 if it does not exist. */
 bool inventory_open_directory(const char *directory, int *fd, GError **error);

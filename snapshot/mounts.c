@@ -16,17 +16,22 @@ static void mount_point_clear(void *data)
 	g_free(((struct mount_point *)data)->target);
 }
 
-static struct mount_point mount_point_read(struct libmnt_fs *fs)
+static unsigned group_read(struct libmnt_fs *fs, const char *tag)
 {
 	const char *fields = mnt_fs_get_optional_fields(fs);
-	const char *shared = fields ? strstr(fields, "shared:") : NULL;
+	const char *field = fields ? strstr(fields, tag) : NULL;
 
+	return field ? (unsigned)g_ascii_strtoull(field + strlen(tag), NULL, 10) : 0;
+}
+
+static struct mount_point mount_point_read(struct libmnt_fs *fs)
+{
 	return (struct mount_point){
 		.target = g_strdup(mnt_fs_get_target(fs)),
 		.id = mnt_fs_get_id(fs),
 		.parent_id = mnt_fs_get_parent_id(fs),
-		.peer_group =
-			shared ? (unsigned)g_ascii_strtoull(shared + strlen("shared:"), NULL, 10) : 0,
+		.peer_group = group_read(fs, "shared:"),
+		.master_group = group_read(fs, "master:"),
 		.is_bind = g_strcmp0(mnt_fs_get_root(fs), "/") != 0,
 	};
 }

@@ -10,6 +10,7 @@ struct mount_point {
 	int id;
 	int parent_id;
 	unsigned peer_group; /* 0 unless it is shared */
+	unsigned master_group; /* 0 unless it is a slave */
 	bool is_bind;	     /* it shows a part of its file system, not the whole */
 };
 

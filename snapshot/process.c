@@ -33,8 +33,9 @@ enum answer process_read_at(int proc_fd, struct process *process)
 {
 	g_autoptr(GString) text = descriptor_read_at(proc_fd, "stat", 4096);
 	gint64 numbers[STAT_START + 1] = { 0 };
+	struct stat directory;
 
-	if (!text)
+	if (!text || fstat(proc_fd, &directory) < 0)
 		return absence();
 	/* The name may hold spaces and parentheses, so the fields start after the last one. */
 	const char *name = strchr(text->str, '(');
@@ -50,6 +51,7 @@ enum answer process_read_at(int proc_fd, struct process *process)
 	process->pid = (pid_t)g_ascii_strtoll(text->str, NULL, 10);
 	process->parent = (pid_t)numbers[STAT_PARENT];
 	process->group = (pid_t)numbers[STAT_GROUP];
+	process->uid = directory.st_uid;
 	process->start_ms = numbers[STAT_START] * SECOND_MS / sysconf(_SC_CLK_TCK);
 	g_strlcpy(process->name, name + 1, sizeof process->name);
 	/* A process whose first thread has exited looks like a zombie while the others run. */

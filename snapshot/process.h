@@ -13,6 +13,7 @@ struct process {
 	/* Filled by the readers, and not part of its identity. */
 	pid_t parent;
 	pid_t group;
+	uid_t uid; /* effective */
 	char name[16];
 };
 

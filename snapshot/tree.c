@@ -72,6 +72,11 @@ bool tree_has_trouble(const struct tree_entry *entry)
 	return entry->walk->trouble_count > 0;
 }
 
+bool tree_is_top(const struct tree_entry *entry)
+{
+	return entry->walk->levels->len == 1;
+}
+
 static void listed_add(GPtrArray *entries, ino_t inode, unsigned char type, const char *name)
 {
 	size_t size = strlen(name) + 1;

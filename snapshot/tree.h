@@ -35,6 +35,7 @@ bool tree_walk(const char *real, const struct tree_visitor *visitor, GError **er
 /* Notes errno as trouble with this entry, unless it says that the entry has gone. */
 void tree_trouble(const struct tree_entry *entry);
 bool tree_has_trouble(const struct tree_entry *entry);
+bool tree_is_top(const struct tree_entry *entry);
 
 struct tree_measure {
 	gint64 bytes;	  /* on disk */

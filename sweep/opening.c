@@ -1,0 +1,121 @@
+#include "sweep/opening.h"
+
+#include "policy/fault.h"
+#include "snapshot/watch/link.h"
+#include "sweep/plan/memory.h"
+
+static bool run_add(struct store *store, struct run *run, GError **error)
+{
+	g_autoptr(Run) namesake = NULL;
+
+	run->state = RUN_OPENING;
+	store_begin(store);
+	bool taken = run->name && runs_find(store, run->name, &namesake, NULL) && namesake &&
+		     (run_is_live(store, namesake) || g_str_equal(namesake->id, run->name));
+	if (!taken)
+		runs_add(store, run, NULL);
+	return store_commit(store, error) &&
+	       (!taken || fault(error, "run %s already goes by %s; sweep it first, or use another --name",
+				namesake->id, run->name));
+}
+
+static void watcher_start(struct store *store, struct run *run, gint64 deadline_ms,
+			  GPtrArray *warnings)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *refusal = NULL;
+
+	if (!link_start(store, run, deadline_ms, &refusal, &error)) {
+		report_say(warnings, "no watcher (%s); the job's leaks will wait for settle",
+			   error->message);
+		return;
+	}
+	run->watch = WATCH_SOUND;
+	if (refusal)
+		report_say(warnings, "no fork records (%s); some of the job's leaks will wait for settle",
+			   refusal);
+}
+
+static void listed_add(struct store *store, const struct run *run, const struct look *look)
+{
+	GHashTableIter names;
+	void *name;
+
+	g_hash_table_iter_init(&names, look->roster->listed);
+	while (g_hash_table_iter_next(&names, &name, NULL)) {
+		g_autofree char *id = scope_resolve(look->scope, name);
+
+		/* A name like an account's may also be an id in its own right. */
+		if (id)
+			runs_snapshot_add(store, run, id, NULL);
+		if (id && !g_str_equal(id, name))
+			runs_snapshot_add(store, run, name, NULL);
+	}
+}
+
+static bool snapshot_save(struct store *store, struct run *run, const struct look *look,
+			  GError **error)
+{
+	store_begin(store);
+	for (guint i = 0; i < look->inventory->len; i++) {
+		const struct agent *agent = look->inventory->pdata[i];
+
+		runs_snapshot_add(store, run, agent->id, agent->parts);
+	}
+	listed_add(store, run, look);
+	runs_snapshot_seal(store, run);
+	memory_record(store, look);
+	return store_commit(store, error);
+}
+
+static bool snapshot_take(struct store *store, struct run *run, const struct config *config,
+			  gint64 deadline_ms, GPtrArray *warnings, GError **error)
+{
+	gint64 looked_ms = store_now_ms(store);
+	g_autoptr(Accounts) accounts = NULL;
+	g_autoptr(Roster) roster = roster_new();
+	g_autoptr(GPtrArray) inventory = accounts_refresh(&accounts, error)
+						 ? inventory_take(&config->scope, accounts, error)
+						 : NULL;
+
+	if (!inventory)
+		return false;
+	roster_ask(roster, config->probes, ROSTER_ONE_TRY, deadline_ms);
+	for (guint i = 0; i < roster->results->len; i++) {
+		const struct probe_result *result = roster->results->pdata[i];
+
+		if (result->failure)
+			report_say(warnings, "probe %s failed: %s; the sweep will ask again",
+				   result->name, result->failure);
+	}
+
+	const struct look look = { &config->scope, inventory, looked_ms, true, roster,
+				   ORPHANS_UNTOUCHED };
+	return snapshot_save(store, run, &look, error);
+}
+
+bool opening_open(struct store *store, struct run *run, const struct config *config,
+		  gint64 deadline_ms, GPtrArray *warnings, GError **error)
+{
+	if (!run_add(store, run, error))
+		return false;
+	if (scope_is_empty(&config->scope)) {
+		store_begin(store);
+		runs_snapshot_seal(store, run);
+		return store_commit(store, error);
+	}
+	/* The watcher first, so that nothing can appear between the snapshot and the watch. */
+	watcher_start(store, run, deadline_ms, warnings);
+	if (snapshot_take(store, run, config, deadline_ms, warnings, error))
+		return true;
+	opening_close(store, run, NULL);
+	return false;
+}
+
+bool opening_close(struct store *store, const struct run *run, GError **error)
+{
+	if (!runs_close(store, run, error))
+		return false;
+	link_stop(store, run);
+	return true;
+}

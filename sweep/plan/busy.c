@@ -1,0 +1,110 @@
+#include "sweep/plan/busy.h"
+
+#include "policy/clock.h"
+#include "sweep/plan/age.h"
+#include "sweep/plan/facts.h"
+
+/* A survey reads every descriptor on the host, so removals that follow closely share one. */
+#define SURVEY_LIFE_MS SECOND_MS
+
+typedef struct company {
+	GHashTable *own_pids;
+	struct process blocker;
+} Company;
+
+static void company_clear(struct company *company)
+{
+	g_clear_pointer(&company->own_pids, g_hash_table_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Company, company_clear)
+
+static void process_count(const struct process *process, enum standing standing, int proc_fd,
+			  void *data)
+{
+	struct company *company = data;
+
+	(void)proc_fd;
+	if (standing == STANDING_AGENTS)
+		g_hash_table_add(company->own_pids, GINT_TO_POINTER(process->pid));
+	else if (standing == STANDING_BLOCKING_STRANGER)
+		company->blocker = *process;
+}
+
+static bool company_find(const struct pass *pass, const struct candidate *candidate, bool fresh,
+			 struct company *company, GError **error)
+{
+	const struct sweep *sweep = pass->sweep;
+	gint64 uid = agent_uid(candidate->agent);
+	const struct census_subject subject = {
+		(uid_t)uid, age_born_ms(pass, candidate) - store_boot_ms(sweep->store)
+	};
+
+	company->own_pids = g_hash_table_new(NULL, NULL);
+	return uid < 0 || (fresh ? census_visit : census_recall)(sweep->census, &subject,
+								 process_count, company, error);
+}
+
+enum answer busy_stranger(struct pass *pass, struct candidate *candidate, char **why)
+{
+	g_auto(Company) company = { 0 };
+	g_autoptr(GError) error = NULL;
+
+	/* Before a removal this looks afresh, and the two facts after it go by what it saw. */
+	if (!company_find(pass, candidate, candidate->later != NULL, &company, &error))
+		return facts_unreadable(error, why);
+	if (!company.blocker.pid)
+		return ANSWER_NO;
+	*why = g_strdup_printf("process %d (%s) has its uid, but is older than it or in somebody "
+			       "else's container; it goes once that has ended",
+			       company.blocker.pid, company.blocker.name);
+	return ANSWER_YES;
+}
+
+static bool survey_freshen(struct sweep *sweep, bool before_removal, GError **error)
+{
+	if (sweep->usage && before_removal &&
+	    clock_boot_ms() - usage_taken_ms(sweep->usage) > SURVEY_LIFE_MS)
+		g_clear_pointer(&sweep->usage, usage_free);
+	if (!sweep->usage)
+		sweep->usage = usage_survey(error);
+	return sweep->usage != NULL;
+}
+
+enum answer busy_in_use(struct pass *pass, struct candidate *candidate, char **why)
+{
+	struct sweep *sweep = pass->sweep;
+	g_auto(Company) company = { 0 };
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GPtrArray) paths = agent_paths(candidate->agent, &error);
+	enum answer used = ANSWER_NO;
+
+	if (!paths || !survey_freshen(sweep, candidate->later != NULL, &error) ||
+	    !company_find(pass, candidate, false, &company, &error))
+		return facts_unreadable(error, why);
+	for (guint i = 0; i < paths->len && used == ANSWER_NO; i++) {
+		const struct usage_question question = { paths->pdata[i], company.own_pids,
+							 (uid_t)agent_uid(candidate->agent),
+							 sweep->options.deadline_ms };
+
+		used = usage_find(sweep->usage, &question, why);
+	}
+	return used;
+}
+
+enum answer busy_forgotten(struct pass *pass, struct candidate *candidate, char **why)
+{
+	enum spare_forgotten spare = pass_policy(pass)->spare_forgotten;
+	g_auto(Company) company = { 0 };
+	g_autoptr(GError) error = NULL;
+
+	if (!candidate->past.listed || spare == SPARE_NEVER)
+		return ANSWER_NO;
+	if (spare == SPARE_RUNNING && !company_find(pass, candidate, false, &company, &error))
+		return facts_unreadable(error, why);
+	if (spare == SPARE_RUNNING && g_hash_table_size(company.own_pids) == 0)
+		return ANSWER_NO;
+	*why = g_strdup_printf("a probe listed it earlier, and its daemon may have forgotten it%s "
+			       "(spare_forgotten, reap --only)",
+			       spare == SPARE_RUNNING ? "; it has processes" : "");
+	return ANSWER_YES;
+}

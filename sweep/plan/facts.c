@@ -1,0 +1,182 @@
+#include "sweep/plan/facts.h"
+
+#include "sweep/plan/age.h"
+#include "sweep/plan/busy.h"
+#include "sweep/plan/guards.h"
+#include "sweep/plan/peers.h"
+
+/* Sets *why unless the answer is NO. */
+typedef enum answer (*gatherer)(struct pass *pass, struct candidate *candidate, char **why);
+
+enum answer facts_unreadable(const GError *error, char **why)
+{
+	*why = g_strdup(error->message);
+	return ANSWER_UNKNOWN;
+}
+
+static const char *lister_of(const struct pass *pass, const char *id)
+{
+	const struct roster *roster = pass->sweep->report->roster;
+	g_autofree char *user = scope_user(pass_scope(pass), id);
+	const char *lister = roster_lists(roster, id);
+
+	return lister ? lister : roster_lists(roster, user);
+}
+
+static enum answer is_listed(struct pass *pass, struct candidate *candidate, char **why)
+{
+	const struct roster *roster = pass->sweep->report->roster;
+	const char *lister = lister_of(pass, candidate->agent->id);
+	const char *mentioner = roster_mentions(roster, candidate->agent->id);
+
+	if (lister) {
+		*why = g_strconcat("listed by ", lister, NULL);
+		return ANSWER_YES;
+	}
+	if (!mentioner)
+		mentioner = roster_mentions(roster, candidate->user);
+	if (roster->failed)
+		*why = g_strdup_printf("probe %s failed, so it may be live; see `sweepsafe doctor`",
+				       roster->failed);
+	else if (pass->broken)
+		*why = g_strdup(pass->broken);
+	else if (mentioner)
+		*why = g_strdup_printf("probe %s names it, but not where `match` looks; mend `match`, "
+				       "or add `total`",
+				       mentioner);
+	return *why ? ANSWER_UNKNOWN : ANSWER_NO;
+}
+
+static enum answer is_in_snapshot(struct pass *pass, struct candidate *candidate, char **why)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GArray) at_start = NULL;
+
+	if (pass->kind != PASS_RUN && pass->kind != PASS_DEAD_RUN)
+		return ANSWER_NO;
+	if (!runs_snapshot_find(pass->sweep->store, pass->run, candidate->agent->id, &at_start, &error))
+		return facts_unreadable(error, why);
+
+	/* A link or a mount may have brought old things into view since the snapshot. */
+	const struct part *old = at_start || candidate->evidence.own == ANSWER_YES
+					 ? NULL
+					 : age_predating_part(pass, candidate);
+	if (old)
+		*why = g_strdup_printf("%s is older than the run", old->name);
+	else if (at_start)
+		*why = g_strdup(at_start->len ? "was here before the run" : "was listed before the run");
+	return *why ? ANSWER_YES : ANSWER_NO;
+}
+
+static char *rival_doubt(const struct pass *pass, const struct agent *agent)
+{
+	for (guint i = 0; agent->rivals && i < agent->rivals->len; i++) {
+		const char *id = agent->rivals->pdata[i];
+		g_autoptr(Agent) rival =
+			inventory_observe(pass_scope(pass), pass->sweep->accounts, id, NULL);
+
+		if (!rival || rival->parts->len > 0 || lister_of(pass, id))
+			return g_strdup_printf("one of its paths could also be agent %s's; narrow `id`",
+					       id);
+	}
+	return NULL;
+}
+
+static enum answer is_doubtful(struct pass *pass, struct candidate *candidate, char **why)
+{
+	const struct part *changed =
+		candidate->decided ? parts_changed(candidate->decided, candidate->agent->parts) : NULL;
+	/* An account made again with the same uid has the same stamp, but the watcher saw it. */
+	bool rewritten = pass->unfinished && pass->unfinished->own && candidate->claim &&
+			 candidate->claim->by_other && candidate->agent->parts->len > 0;
+
+	candidate->changed = !candidate->agent->doubt && (changed || rewritten);
+	if (candidate->agent->doubt)
+		*why = g_strdup(candidate->agent->doubt);
+	else if (candidate->changed)
+		*why = g_strdup_printf("%s changed between the decision and its removal",
+				       changed ? changed->name : "it");
+	else
+		*why = rival_doubt(pass, candidate->agent);
+	return *why ? ANSWER_YES : ANSWER_NO;
+}
+
+static enum answer is_over_limit(struct pass *pass, G_GNUC_UNUSED struct candidate *candidate,
+				 char **why)
+{
+	gint64 limit = pass->sweep->options.max_delete;
+
+	if (limit == SWEEP_FROM_CONFIG)
+		limit = pass_policy(pass)->max_delete;
+	if (pass->unfinished || pass->unproved_due <= limit)
+		return ANSWER_NO;
+	*why = g_strdup_printf("%u agents are due by age alone, over the limit of %d; check the probes, "
+			       "then use --max-delete or reap --only-from",
+			       pass->unproved_due, (int)limit);
+	return ANSWER_YES;
+}
+
+static const gatherer gatherers[FACT_COUNT] = {
+	[FACT_PROTECTED] = guards_protect,
+	[FACT_LISTED] = is_listed,
+	[FACT_IN_SNAPSHOT] = is_in_snapshot,
+	[FACT_DOUBTFUL] = is_doubtful,
+	[FACT_PEER_MADE] = peers_made,
+	[FACT_PEER_OPEN] = peers_were_open,
+	[FACT_YOUNG] = age_is_young,
+	[FACT_STRANGER] = busy_stranger,
+	[FACT_IN_USE] = busy_in_use,
+	[FACT_FORGOTTEN] = busy_forgotten,
+	[FACT_OVER_LIMIT] = is_over_limit,
+};
+
+static char *leak_reason(const struct pass *pass, const struct candidate *candidate, const char *age)
+{
+	const char *proof = candidate->evidence.own == ANSWER_YES || pass->unfinished ? candidate->origin
+			    : candidate->evidence.chosen ? "chosen with --only"
+							 : age;
+
+	return g_strdup_printf("%s; %s", proof,
+			       pass->moment->config->probes->len ? "no probe lists it"
+								 : "there are no probes");
+}
+
+void facts_weigh(struct pass *pass, struct candidate *candidate, enum fact end)
+{
+	char *whys[FACT_COUNT] = { 0 };
+	bool gathered[FACT_COUNT + 1] = { 0 };
+	enum fact next = 0;
+
+	for (enum fact fact = 0; fact <= FACT_COUNT; fact++) {
+		gathered[fact] = fact >= end;
+		if (fact < end)
+			candidate->evidence.facts[fact] = ANSWER_UNKNOWN;
+	}
+	candidate->due_in_ms = REPORT_UNKNOWN;
+	/* The first four cost little, and a later one of them may outrank an unknown earlier one. */
+	while (!gathered[next]) {
+		candidate->evidence.facts[next] = gatherers[next](pass, candidate, &whys[next]);
+		gathered[next] = true;
+		candidate->decision = verdict_decide(&candidate->evidence);
+		next = next < FACT_DOUBTFUL ? next + 1 : candidate->decision.fact;
+	}
+	if (next != FACT_COUNT || end == FACT_COUNT) {
+		g_free(candidate->reason);
+		candidate->reason = next == FACT_COUNT ? leak_reason(pass, candidate, whys[FACT_YOUNG])
+						       : g_steal_pointer(&whys[next]);
+	}
+	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
+		g_free(whys[fact]);
+}
+
+void facts_weigh_one(struct pass *pass, struct candidate *candidate, enum fact fact)
+{
+	g_autofree char *why = NULL;
+
+	candidate->evidence.facts[fact] = gatherers[fact](pass, candidate, &why);
+	candidate->decision = verdict_decide(&candidate->evidence);
+	if (candidate->decision.fact == fact) {
+		g_free(candidate->reason);
+		candidate->reason = g_steal_pointer(&why);
+	}
+}

@@ -1,0 +1,151 @@
+#include "sweep/plan/memory.h"
+
+#include "policy/clock.h"
+#include "snapshot/place.h"
+#include "snapshot/store/sightings.h"
+
+static gint64 steady_of_wall(const struct store *store, gint64 wall_ns)
+{
+	return store_now_ms(store) - MAX(clock_wall_ms() - wall_ns / NS_PER_MS, 0);
+}
+
+/* The part's record brought up to the present. *stale if that is not what the database has. */
+static bool sighting_recall(struct store *store, const struct part *part, struct sighting *sighting,
+			    bool *stale, GError **error)
+{
+	bool known = false;
+
+	*sighting = (struct sighting){ .stamp = { .kind = part->kind, .name = part->name } };
+	if (!sightings_find(store, sighting, &known, error))
+		return false;
+
+	bool same = known && part_is_same(&sighting->stamp, part);
+	*stale = !same || sighting->stamp.changed_ns != part->changed_ns ||
+		 (part->active_ns && sighting->stamp.active_ns != part->active_ns);
+	if (!same) {
+		gint64 born_ns = part->born_ns ? part->born_ns : part->placed_ns;
+
+		sighting->born_ms = born_ns ? steady_of_wall(store, born_ns) : store_now_ms(store);
+		sighting->listed = false;
+	}
+	if (*stale) {
+		sighting->stamp = *part;
+		sighting->unchanged_ms = store_now_ms(store);
+		sighting->unlisted_ms = SIGHTING_NEVER;
+	}
+	return true;
+}
+
+static bool past_recall(struct store *store, const struct agent *agent, struct past *past,
+			GError **error)
+{
+	bool has_home = parts_of_kind(agent->parts, PART_HOME) != NULL, watched = true;
+
+	*past = (struct past){ .born_ms = store_now_ms(store), .unlisted_ms = SIGHTING_NEVER };
+	for (guint i = 0; i < agent->parts->len; i++) {
+		const struct part *part = PART_AT(agent->parts, i);
+		struct sighting sighting;
+		bool stale = false;
+
+		if (!sighting_recall(store, part, &sighting, &stale, error))
+			return false;
+		/* Names and uids recur, so an account's record may be of an earlier agent. */
+		if (part->kind != PART_USER || agent->parts->len == 1)
+			past->born_ms = MIN(past->born_ms, sighting.born_ms);
+		past->listed |= sighting.listed && (part->kind != PART_USER || !has_home);
+		past->unchanged_ms = MAX(past->unchanged_ms, sighting.unchanged_ms);
+		past->unlisted_ms = MAX(past->unlisted_ms, sighting.unlisted_ms);
+		watched &= sighting.unlisted_ms != SIGHTING_NEVER;
+	}
+	if (!watched)
+		past->unlisted_ms = SIGHTING_NEVER;
+	return true;
+}
+
+static void agent_record(struct store *store, const struct look *look, const struct agent *agent)
+{
+	g_autofree char *user = scope_user(look->scope, agent->id);
+	bool listed = roster_lists(look->roster, agent->id) || roster_lists(look->roster, user);
+	bool in_doubt = look->orphans == ORPHANS_IN_DOUBT ||
+			roster_mentions(look->roster, agent->id) || roster_mentions(look->roster, user);
+
+	for (guint i = 0; i < agent->parts->len; i++) {
+		struct sighting sighting;
+		bool stale = false;
+
+		if (!sighting_recall(store, PART_AT(agent->parts, i), &sighting, &stale, NULL))
+			return;
+
+		const struct sighting before = sighting;
+		sighting.listed |= listed;
+		if (listed || in_doubt)
+			sighting.unlisted_ms = SIGHTING_NEVER;
+		else if (look->orphans == ORPHANS_COUNTED && sighting.unlisted_ms == SIGHTING_NEVER)
+			sighting.unlisted_ms = store_now_ms(store);
+		if (stale || sighting.listed != before.listed ||
+		    sighting.unlisted_ms != before.unlisted_ms)
+			sightings_save(store, &sighting);
+	}
+}
+
+/* The id that the scope gives a part's name, or NULL. */
+static char *name_match(const struct scope *scope, const char *name)
+{
+	const struct pattern *user = scope_pattern(scope, PART_USER);
+	g_autofree char *directory = g_path_get_dirname(name);
+	char *id = NULL;
+
+	if (name[0] != '/')
+		return user ? scope_match(scope, user, name) : NULL;
+	scope_match_entry(scope, directory, place_name(name), &id);
+	return id;
+}
+
+static void absent_forget(struct store *store, const struct look *look)
+{
+	g_autoptr(GPtrArray) names = sightings_names(store, NULL);
+
+	for (guint i = 0; names && i < names->len; i++) {
+		g_autofree char *id = name_match(look->scope, names->pdata[i]);
+		const struct agent *agent = id ? inventory_find(look->inventory, id) : NULL;
+
+		if (id && !(agent && parts_find(agent->parts, names->pdata[i])))
+			sightings_forget(store, names->pdata[i], look->looked_ms);
+	}
+}
+
+void memory_record(struct store *store, const struct look *look)
+{
+	if (look->whole)
+		absent_forget(store, look);
+	for (guint i = 0; i < look->inventory->len; i++)
+		agent_record(store, look, look->inventory->pdata[i]);
+}
+
+bool memory_update(struct pass *pass, gint64 looked_ms, GError **error)
+{
+	struct store *store = pass->sweep->store;
+	struct look look = {
+		.scope = pass_scope(pass),
+		.inventory = pass->inventory,
+		.looked_ms = looked_ms,
+		.whole = pass->kind == PASS_RUN || pass->kind == PASS_ORPHANS,
+		.roster = pass->sweep->report->roster,
+	};
+
+	for (guint i = 0; i < pass->candidates->len; i++) {
+		struct candidate *candidate = pass->candidates->pdata[i];
+
+		if (!past_recall(store, candidate->agent, &candidate->past, error))
+			return false;
+	}
+	if (pass->sweep->options.mode == SWEEP_AUDIT)
+		return true;
+	if (pass->kind == PASS_ORPHANS)
+		look.orphans = look.roster->failed || !moment_check_probes(pass->moment, NULL)
+				       ? ORPHANS_IN_DOUBT
+				       : ORPHANS_COUNTED;
+	store_begin(store);
+	memory_record(store, &look);
+	return store_commit(store, error);
+}

@@ -1,0 +1,24 @@
+/* Keeps the sightings in step with the host and the probes, and tells each agent's past. */
+#pragma once
+
+#include "sweep/plan/pass.h"
+
+/* One look at the host, and what the probes said afterwards. */
+struct look {
+	const struct scope *scope;
+	const GPtrArray *inventory;
+	gint64 looked_ms;
+	bool whole; /* the inventory has every agent, so what it lacks is gone */
+	const struct roster *roster;
+	enum {
+		ORPHANS_UNTOUCHED,  /* not a pass of `reap`: only a listing counts */
+		ORPHANS_IN_DOUBT,	  /* a pass that could not tell who is unlisted */
+		ORPHANS_COUNTED, /* a pass in which every probe answered */
+	} orphans;
+};
+
+/* In a transaction. Its commit reports any failure. */
+void memory_record(struct store *store, const struct look *look);
+
+/* Sets every candidate's past, and records the look unless the sweep is an audit. */
+bool memory_update(struct pass *pass, gint64 looked_ms, GError **error);

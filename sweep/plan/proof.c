@@ -1,0 +1,111 @@
+#include "sweep/plan/proof.h"
+
+#include "sweep/plan/facts.h"
+#include "sweep/plan/peers.h"
+
+void proof_drain(struct pass *pass)
+{
+	g_autoptr(Run) now = NULL;
+
+	if (!pass->run || pass->run->watch != WATCH_SOUND)
+		return;
+	pass->watcher = peers_drain(pass->sweep, pass->run, 0);
+	if (pass->watcher >= LINK_DRAINED)
+		return;
+	if (!runs_find(pass->sweep->store, pass->run->id, &now, NULL) || !now)
+		pass->watcher = LINK_SILENT;
+	else
+		pass->run->watch = now->watch;
+	if (pass->kind == PASS_RUN && run_is_live(pass->sweep->store, pass->run))
+		report_say(pass->sweep->report->notes,
+			   "the run's watcher %s; what it did not prove waits for settle",
+			   pass->run->watch == WATCH_LOST ? "lost events"
+			   : pass->watcher == LINK_ENDED  ? "ended early"
+							  : "does not answer");
+}
+
+static bool is_believed(const struct pass *pass)
+{
+	return pass->run && pass->run->watch == WATCH_SOUND && pass->watcher != LINK_SILENT;
+}
+
+bool proof_covers(const struct pass *pass, const struct candidate *candidate)
+{
+	return is_believed(pass) && candidate->claim &&
+	       !parts_changed(candidate->claim->parts, candidate->agent->parts);
+}
+
+/* What is wrong with the writes as a proof, or NULL. */
+static char *writes_flaw(const struct pass *pass, const struct candidate *candidate)
+{
+	const struct claim *claim = candidate->claim;
+
+	if (!is_believed(pass))
+		return g_strdup(pass->run && pass->run->watch == WATCH_LOST
+					? "the watcher lost track of who made it"
+					: "no watcher saw who made it");
+	if (claim && claim->by_other)
+		return g_strdup(claim->by_run ? "another process wrote to it as well as the run"
+					      : "made by another process");
+	if (!claim || !claim->by_run)
+		return g_strdup("nobody was seen to make it");
+	if (claim->account_in_doubt && !claim->home_by_run)
+		return g_strdup("another process may have made its account");
+
+	const struct part *unseen = parts_changed(claim->parts, candidate->agent->parts);
+	return unseen ? g_strdup_printf("nobody was seen to write %s last", unseen->name) : NULL;
+}
+
+static char *running_maker(const struct pass *pass, const struct claim *claim)
+{
+	struct sweep *sweep = pass->sweep;
+
+	if (g_strcmp0(pass->run->boot_id, store_boot_id(sweep->store)) != 0)
+		return NULL;
+	if (pass->run->pid_space != process_pid_space() && claim->makers->len > 0)
+		return g_strdup("made in another pid namespace, by a process that may still run");
+	for (guint i = 0; i < claim->makers->len; i++) {
+		struct process maker = g_array_index(claim->makers, struct process, i);
+
+		/* The script that calls the sweep from its trap is not in mid-spawn. */
+		if ((pass->kind == PASS_RUN && process_is_among(&maker, sweep->ancestors)) ||
+		    !process_may_run(&maker))
+			continue;
+		process_read(maker.pid, &maker);
+		return g_strdup_printf("made under process %d (%s), which may be in mid-spawn",
+				       maker.pid, maker.name);
+	}
+	return NULL;
+}
+
+static enum answer is_own(struct pass *pass, struct candidate *candidate, char **why)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (pass->run && !claims_find(pass->sweep->store, pass->run, candidate->agent->id,
+				      &candidate->claim, &error))
+		return facts_unreadable(error, why);
+	if (pass->unfinished) {
+		*why = g_strdup_printf("its removal by run %s was unfinished", pass->unfinished->run);
+		return pass->unfinished->own ? ANSWER_YES : ANSWER_NO;
+	}
+	*why = writes_flaw(pass, candidate);
+	if (*why)
+		return ANSWER_NO;
+	*why = running_maker(pass, candidate->claim);
+	candidate->maker_runs = *why != NULL;
+	if (*why || peers_contest(pass, candidate, why) != ANSWER_NO)
+		return ANSWER_NO;
+	*why = pass->kind == PASS_RUN
+		       ? g_strdup("made by this run")
+		       : g_strdup_printf("made by run %s, which ended unswept", pass->run->id);
+	return ANSWER_YES;
+}
+
+void proof_weigh(struct pass *pass, struct candidate *candidate)
+{
+	g_clear_pointer(&candidate->claim, claim_free);
+	g_clear_pointer(&candidate->origin, g_free);
+	candidate->maker_runs = false;
+	candidate->evidence.own = is_own(pass, candidate, &candidate->origin);
+}

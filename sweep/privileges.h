@@ -1,0 +1,22 @@
+/* Capabilities: named before anything is touched, and dropped where a command has no use for them. */
+#pragma once
+
+#include "policy/scope.h"
+
+enum privileges {
+	PRIVILEGES_READ,    /* reads files, whoever owns them */
+	PRIVILEGES_OBSERVE, /* also looks into processes, and runs and ends probes */
+	PRIVILEGES_WATCH,
+	PRIVILEGES_REMOVE,
+};
+
+/*
+ * Drops all others. A program that root then starts, such as a probe or userdel, gets root's own
+ * from the kernel again.
+ */
+bool privileges_keep(enum privileges set, GError **error);
+
+/* Fails, naming what is missing, unless agents of this scope can be removed. */
+bool privileges_check_scope(const struct scope *scope, GError **error);
+/* The same for detaching a mount. */
+bool privileges_check_unmount(const char *target, GError **error);

@@ -1,0 +1,135 @@
+#include "sweep/purge.h"
+
+#include "policy/clock.h"
+#include "policy/descriptor.h"
+#include "snapshot/store/history.h"
+#include "snapshot/store/lanes.h"
+#include "sweep/lane/lane.h"
+#include "sweep/remove/quarantine.h"
+#include "sweep/turn.h"
+
+/* A job's own leak is rarely wanted back, and homes are what fills a disk. */
+#define KEEP_OWN_HOME_MS HOUR_MS
+
+gint64 purge_keep_ms(const struct moment *moment, const struct removal *removal)
+{
+	return g_strcmp0(removal->config.path, moment->main_file.path) == 0
+		       ? moment->config->policy.keep_quarantine_ms
+		       : removal->keep_ms;
+}
+
+static bool moves_purge(const struct removal *removal, bool only_given_up, GError **error)
+{
+	for (guint i = 0; i < removal->moves->len; i++)
+		if ((!only_given_up || MOVE_AT(removal, i)->purged) &&
+		    !quarantine_purge(MOVE_AT(removal, i), error))
+			return false;
+	return true;
+}
+
+static bool removal_review(struct sweep *sweep, const struct moment *moment, struct removal *removal,
+			   GError **error)
+{
+	struct store *store = sweep->store;
+	gint64 age_ms = store_now_ms(store) - removal->changed_ms;
+	bool won = removal->state == REMOVAL_PURGING;
+
+	/* The journal first: a restore that comes now must not find half a home. */
+	if (!won && age_ms >= purge_keep_ms(moment, removal) &&
+	    !journal_advance(store, removal, REMOVAL_PURGING, &won, error))
+		return false;
+	if (won)
+		return moves_purge(removal, false, error) && journal_delete(store, removal, error);
+	return !removal->own || age_ms < KEEP_OWN_HOME_MS ||
+	       (journal_give_up_home(store, removal, &won, error) && moves_purge(removal, true, error));
+}
+
+/* Takes the removals. */
+static void removals_review(struct sweep *sweep, const struct moment *moment, GPtrArray *removals)
+{
+	for (guint i = 0; i < removals->len && clock_left_ms(sweep->options.deadline_ms) > 0; i++) {
+		struct removal *removal = removals->pdata[i];
+		g_autoptr(GError) error = NULL;
+
+		sweep_progress(sweep, "purging", removal->agent, i, removals->len);
+		if (!removal_review(sweep, moment, removal, &error))
+			report_say(sweep->report->errors, "cannot purge %s from the quarantine: %s",
+				   removal->agent, error->message);
+	}
+	g_ptr_array_unref(removals);
+}
+
+static bool quarantine_review(struct sweep *sweep, const struct moment *moment, GError **error)
+{
+	GPtrArray *removals = journal_in_state(sweep->store, REMOVAL_PURGING, error);
+
+	if (!removals)
+		return false;
+	removals_review(sweep, moment, removals);
+	removals = journal_older_than(sweep->store, moment->config->policy.keep_quarantine_ms,
+				      KEEP_OWN_HOME_MS, error);
+	if (removals)
+		removals_review(sweep, moment, removals);
+	return removals != NULL;
+}
+
+/* Starts the retention of a lane whose run was killed. *ended_ms stays if the run is live. */
+static bool lane_end_if_dead(struct store *store, struct lane_record *lane, GError **error)
+{
+	g_autoptr(Run) run = NULL;
+
+	if (!runs_find(store, lane->run, &run, error))
+		return false;
+	if (run && run_is_live(store, run))
+		return true;
+	lane->ended_ms = store_now_ms(store);
+	return lanes_end(store, lane->run, error);
+}
+
+static bool lane_review(struct sweep *sweep, const struct moment *moment, struct lane_record *lane,
+			struct lane_users **users, GError **error)
+{
+	bool follows_us = !lane->config_path || g_strcmp0(lane->config_path, moment->main_file.path) == 0;
+	gint64 keep_ms = follows_us ? moment->config->policy.keep_lanes_ms : lane->keep_ms;
+	bool removed = false;
+
+	if (lane->ended_ms == LANE_NOT_ENDED && !lane_end_if_dead(sweep->store, lane, error))
+		return false;
+	if (lane->ended_ms == LANE_NOT_ENDED || store_now_ms(sweep->store) - lane->ended_ms < keep_ms)
+		return true;
+	if (!*users)
+		*users = lane_users_survey(error);
+	return *users && lane_remove(lane->path, *users, sweep->options.deadline_ms, &removed, error) &&
+	       (!removed || lanes_delete(sweep->store, lane->run, error));
+}
+
+static bool lanes_review(struct sweep *sweep, const struct moment *moment, GError **error)
+{
+	g_autoptr(GPtrArray) lanes =
+		lanes_to_review(sweep->store, moment->config->policy.keep_lanes_ms, error);
+	g_autoptr(LaneUsers) users = NULL;
+
+	for (guint i = 0; lanes && i < lanes->len && clock_left_ms(sweep->options.deadline_ms) > 0; i++) {
+		struct lane_record *lane = lanes->pdata[i];
+		g_autoptr(GError) failure = NULL;
+
+		if (!lane_review(sweep, moment, lane, &users, &failure))
+			report_say(sweep->report->errors, "cannot purge the lane of run %s: %s",
+				   lane->run, failure->message);
+	}
+	return lanes != NULL;
+}
+
+void purge_expired(struct sweep *sweep, const struct moment *moment, enum purge_reach reach)
+{
+	/* Another purge may have listed its lanes before ours ended, so it is given a moment. */
+	gint64 patience_ms = MIN(clock_boot_ms() + SECOND_MS, sweep->options.deadline_ms);
+	AUTO_FD int lock_fd = turn_take(sweep->store, TURN_PURGE, patience_ms, NULL);
+	g_autoptr(GError) error = NULL;
+
+	if (lock_fd >= 0 &&
+	    !((reach != PURGE_EVERYTHING || quarantine_review(sweep, moment, &error)) &&
+	      lanes_review(sweep, moment, &error) &&
+	      history_prune(sweep->store, moment->config->policy.keep_history_ms, &error)))
+		report_say(sweep->report->errors, "%s", error->message);
+}

@@ -1,0 +1,124 @@
+#include "sweep/reap.h"
+
+#include "policy/fault.h"
+#include "snapshot/store/history.h"
+#include "sweep/enforce.h"
+#include "sweep/opening.h"
+#include "sweep/purge.h"
+#include "sweep/unfinished.h"
+
+/* Whether the run's verdict stands. Otherwise the agent is an orphan like any other. */
+static bool run_speaks_for(const struct candidate *candidate)
+{
+	enum verdict verdict = candidate->decision.verdict;
+
+	return verdict == KEPT_LIVE || verdict == KEPT_PROTECTED || verdict == KEPT_UNSURE ||
+	       (candidate->evidence.own == ANSWER_YES && verdict != KEPT_SNAPSHOT);
+}
+
+static bool keeps_run_open(const struct pass *pass, const struct candidate *candidate)
+{
+	enum verdict verdict = candidate->decision.verdict;
+	/* Once it is closed, nobody asks the probes that only its own configuration has. */
+	bool private_config = pass->moment->guest.path != NULL;
+
+	return candidate->maker_runs || verdict == FAILED || verdict_holds_back(verdict) ||
+	       (private_config && (verdict == KEPT_LIVE || verdict == KEPT_PROTECTED));
+}
+
+static bool dead_run_sweep(struct sweep *sweep, struct run *run, const struct config_file *file,
+			   bool *finished, GError **error)
+{
+	struct moment *moment = moment_new(&run->config, file, error);
+	g_autoptr(Pass) pass = moment ? pass_new(sweep, PASS_DEAD_RUN, &run->config, moment, error) : NULL;
+
+	if (!pass)
+		return false;
+	pass->run = run;
+	if (!runs_snapshot_check(sweep->store, run, error) || !pass_plan(pass, error) ||
+	    (pass->candidates->len > 0 && !enforce_check(pass, error)) || !enforce_pass(pass, error))
+		return false;
+	for (guint i = pass->candidates->len; i-- > 0;) {
+		*finished &= !keeps_run_open(pass, pass->candidates->pdata[i]);
+		if (!run_speaks_for(pass->candidates->pdata[i]))
+			g_ptr_array_remove_index_fast(pass->candidates, i);
+	}
+	return enforce_conclude(pass, error);
+}
+
+/* A run whose probes cannot be asked keeps what it made from the watch for orphans too. */
+static void claims_settle(struct sweep *sweep, const struct run *run)
+{
+	g_autoptr(GPtrArray) claims = claims_of_run(sweep->store, run, NULL);
+
+	for (guint i = 0; claims && i < claims->len; i++)
+		enforce_settle(sweep, ((struct claim *)claims->pdata[i])->parts);
+}
+
+static bool dead_runs_reap(struct sweep *sweep, const struct config_file *file, GError **error)
+{
+	g_autoptr(GPtrArray) runs = runs_unclosed(sweep->store, error);
+
+	/* Newest first, so that a nested run has its say before the run around it. */
+	for (guint i = runs ? runs->len : 0; i-- > 0;) {
+		struct run *run = runs->pdata[i];
+		g_autoptr(GError) failure = NULL;
+		bool finished = !sweep->options.only && sweep->turn_fd >= 0;
+
+		if (run_is_live(sweep->store, run))
+			continue;
+		if (run->state == RUN_OPEN && run->swept != SWEPT_DRY && run->config.path &&
+		    !dead_run_sweep(sweep, run, file, &finished, &failure)) {
+			report_say(sweep->report->errors, "dead run %s: %s", run->id, failure->message);
+			claims_settle(sweep, run);
+		} else if (finished && !opening_close(sweep->store, run, error)) {
+			return false;
+		}
+	}
+	return runs != NULL;
+}
+
+static void unmatched_note(struct sweep *sweep, const struct scope *scope)
+{
+	const GPtrArray *only = sweep->options.only, *findings = sweep->report->findings;
+	g_autoptr(GHashTable) found = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = 0; only && i < findings->len; i++)
+		g_hash_table_add(found, ((struct finding *)findings->pdata[i])->id);
+	for (guint i = 0; only && i < only->len; i++) {
+		g_autofree char *id = scope_resolve(scope, only->pdata[i]);
+
+		if (!g_hash_table_contains(found, only->pdata[i]) &&
+		    !(id && g_hash_table_contains(found, id)))
+			g_ptr_array_add(sweep->report->notes,
+					g_strdup_printf("--only: there is no agent %s",
+							(char *)only->pdata[i]));
+	}
+}
+
+bool reap_pass(struct sweep *sweep, const struct config_file *file, GError **error)
+{
+	struct moment *moment = moment_new(file, NULL, error);
+	g_autoptr(Pass) pass = moment ? pass_new(sweep, PASS_ORPHANS, file, moment, error) : NULL;
+
+	if (!pass)
+		return false;
+
+	bool has_scope = !scope_is_empty(pass_scope(pass));
+	if (!has_scope)
+		report_say(sweep->report->notes, "no orphans were looked for: %s has no [scope]",
+			   file->path ? file->path : CONFIG_DEFAULT_PATH);
+	if ((has_scope && !enforce_check(pass, error)) || !sweep_take_turn(sweep, error) ||
+	    !unfinished_take_up(sweep, file, error) || !dead_runs_reap(sweep, file, error))
+		return false;
+	if (has_scope &&
+	    (!pass_plan(pass, error) || !enforce_pass(pass, error) || !enforce_conclude(pass, error)))
+		return false;
+	unmatched_note(sweep, pass_scope(pass));
+	sweep_end_turn(sweep);
+	if (sweep->options.mode != SWEEP_ENFORCE)
+		return true;
+	purge_expired(sweep, pass->moment, PURGE_EVERYTHING);
+	return sweep->options.only || report_status(sweep->report, false) != 0 ||
+	       history_mark_good_reap(sweep->store, error);
+}

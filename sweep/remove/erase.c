@@ -1,0 +1,77 @@
+#include "sweep/remove/erase.h"
+
+#include "snapshot/place.h"
+#include "snapshot/tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Somebody outside may add to a directory between its listing and its removal. */
+#define TRIES 3
+
+static enum tree_step entry_erase(const struct tree_entry *entry, void *unused)
+{
+	struct statx status;
+
+	(void)unused;
+	if (!entry->is_directory) {
+		if (unlinkat(entry->parent_fd, entry->name, 0) < 0)
+			tree_trouble(entry);
+		return TREE_SKIP;
+	}
+	/* Root needs no permission. Others meet read-only directories, as in Go's module cache. */
+	if (geteuid() != 0 && place_stat(entry->parent_fd, entry->name, &status) &&
+	    !place_is_mount(&status) && (status.stx_mode & S_IRWXU) != S_IRWXU)
+		fchmodat(entry->parent_fd, entry->name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+	return TREE_ENTER;
+}
+
+static void directory_erase(const struct tree_entry *entry, void *unused)
+{
+	(void)unused;
+	if (unlinkat(entry->parent_fd, entry->name, AT_REMOVEDIR) < 0 &&
+	    !(errno == ENOTEMPTY && tree_has_trouble(entry)))
+		tree_trouble(entry);
+}
+
+bool erase_tree(const char *real, GError **error)
+{
+	const struct tree_visitor eraser = { entry_erase, directory_erase, NULL };
+
+	for (int try = 1; try < TRIES; try++)
+		if (tree_walk(real, &eraser, NULL))
+			return true;
+	return tree_walk(real, &eraser, error);
+}
+
+static enum tree_step owned_erase(const struct tree_entry *entry, void *uid)
+{
+	struct statx status;
+
+	if (tree_is_top(entry))
+		return TREE_ENTER;
+	if (!place_stat(entry->parent_fd, entry->name, &status) || place_is_mount(&status) ||
+	    status.stx_uid != *(uid_t *)uid)
+		return TREE_SKIP;
+	return entry_erase(entry, NULL);
+}
+
+static void owned_directory_erase(const struct tree_entry *entry, void *unused)
+{
+	(void)unused;
+	if (!tree_is_top(entry) && unlinkat(entry->parent_fd, entry->name, AT_REMOVEDIR) < 0 &&
+	    errno != ENOTEMPTY)
+		tree_trouble(entry);
+}
+
+bool erase_owned(const char *directory, uid_t uid, GError **error)
+{
+	/* The directory is usually a mount, so the walk starts inside it. */
+	g_autofree char *real = realpath(directory, NULL);
+	g_autofree char *inside = real ? g_strconcat(real, "/.", NULL) : NULL;
+
+	return !inside ||
+	       tree_walk(inside, &(struct tree_visitor){ owned_erase, owned_directory_erase, &uid },
+			 error);
+}

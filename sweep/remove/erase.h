@@ -1,0 +1,12 @@
+/* Deletes trees for good. See snapshot/tree.h for what is never followed or entered. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Takes a resolved path. What cannot go is named in the error, and the rest goes. */
+bool erase_tree(const char *real, GError **error);
+
+/* Deletes only what the uid owns in a shared directory, and enters nobody else's directory. */
+bool erase_owned(const char *directory, uid_t uid, GError **error);

@@ -1,0 +1,23 @@
+/*
+ * Moves things out of reach and back again, always by rename. What is on the state directory's
+ * file system goes to its quarantine/; the rest to .sweepsafe-quarantine at the top of its own.
+ */
+#pragma once
+
+#include "policy/verdict.h"
+#include "snapshot/store/journal.h"
+
+/* Writes down a move for a resolved path that exists. *added is set if it had none waiting. */
+bool quarantine_plan(const struct store *store, struct removal *removal, const char *real,
+		     bool is_home, bool *added, GError **error);
+
+/* Makes the move, unless it has been made or its origin has gone. */
+bool quarantine_put(const struct move *move, GError **error);
+
+/* Whether the quarantine has it. UNKNOWN leaves errno set. */
+enum answer quarantine_holds(const struct move *move);
+
+/* Never replaces what is at the origin. */
+bool quarantine_return(const struct move *move, GError **error);
+
+bool quarantine_purge(const struct move *move, GError **error);

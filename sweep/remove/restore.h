@@ -1,0 +1,18 @@
+/* Brings an agent back from the quarantine, at a person's request or to undo a removal. */
+#pragma once
+
+#include "snapshot/store/journal.h"
+
+/* Fails, changing nothing, if its name, its uid or one of its paths is taken. */
+bool restore_check(const struct removal *removal, GError **error);
+
+/*
+ * Puts back the account if its name is free, and each file whose path is. It may be repeated after
+ * being cut off. What it cannot bring back is described in `lost`, an array of strings.
+ * FAULT_HELD_BACK means that the account has become somebody else's, so trying again is no use.
+ */
+bool restore_put_back(const struct removal *removal, gint64 deadline_ms, GPtrArray *lost,
+		      GError **error);
+
+/* Whether the quarantine still has, or may have, any of its files. */
+bool restore_anything_held(const struct removal *removal);

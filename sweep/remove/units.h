@@ -1,0 +1,17 @@
+/* systemd's side of an agent: linger, its units and its user manager. Does nothing elsewhere. */
+#pragma once
+
+#include "sweep/remove/target.h"
+
+#define UNITS_LINGER_DIRECTORY "/var/lib/systemd/linger"
+
+bool units_systemd_runs(void);
+
+/*
+ * Disables linger, and gives the units a moment to stop by themselves. Returns the names of those
+ * that may still be stopping, for units_finish() once the agent's processes have been killed.
+ */
+GPtrArray *units_stop(const struct target *target, bool linger, GError **error);
+bool units_finish(const struct target *target, const GPtrArray *names, GError **error);
+
+bool units_enable_linger(const char *user, gint64 deadline_ms, GError **error);

@@ -1,0 +1,191 @@
+#include "sweep/report/report.h"
+
+#include "policy/clock.h"
+#include "policy/fault.h"
+#include "policy/text.h"
+#include "snapshot/part.h"
+
+#define STATUS_LEAKS 4
+
+static void finding_free(void *data)
+{
+	struct finding *finding = data;
+
+	g_free(finding->id);
+	g_free(finding->reason);
+	g_array_unref(finding->parts);
+	g_free(finding);
+}
+
+static void open_run_free(void *data)
+{
+	run_free(((struct open_run *)data)->run);
+	g_free(data);
+}
+
+static void held_agent_free(void *data)
+{
+	struct held_agent *held = data;
+
+	g_free(held->id);
+	g_free(held->run);
+	g_free(held);
+}
+
+struct report *report_new(const char *command, const char *run, bool enforced)
+{
+	struct report report = {
+		.command = command,
+		.run = g_strdup(run),
+		.enforced = enforced,
+		.wall_ms = clock_wall_ms(),
+		.roster = roster_new(),
+		.findings = g_ptr_array_new_with_free_func(finding_free),
+		.notes = g_ptr_array_new_with_free_func(g_free),
+		.errors = g_ptr_array_new_with_free_func(g_free),
+		.delays = g_ptr_array_new_with_free_func(g_free),
+		.open_runs = g_ptr_array_new_with_free_func(open_run_free),
+		.quarantine = g_ptr_array_new_with_free_func(held_agent_free),
+	};
+
+	return g_memdup2(&report, sizeof report);
+}
+
+void report_free(struct report *report)
+{
+	g_free(report->run);
+	roster_free(report->roster);
+	g_ptr_array_unref(report->findings);
+	g_ptr_array_unref(report->notes);
+	g_ptr_array_unref(report->errors);
+	g_ptr_array_unref(report->delays);
+	g_ptr_array_unref(report->open_runs);
+	g_ptr_array_unref(report->quarantine);
+	g_free(report);
+}
+
+void report_add(struct report *report, const struct finding *finding)
+{
+	struct finding copy = { g_strdup(finding->id), finding->verdict, g_strdup(finding->reason),
+				g_array_ref(finding->parts), finding->due_in_ms };
+
+	g_ptr_array_add(report->findings, g_memdup2(&copy, sizeof copy));
+}
+
+void report_say(GPtrArray *lines, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_autofree char *line = g_strdup_vprintf(format, args);
+	va_end(args);
+	if (!g_ptr_array_find_with_equal_func(lines, line, g_str_equal, NULL))
+		g_ptr_array_add(lines, g_steal_pointer(&line));
+}
+
+static int finding_compare(const void *one, const void *other)
+{
+	static const int rank[VERDICT_COUNT] = {
+		[FAILED] = 0,	   [DELETED] = 1,   [WOULD_DELETE] = 2,	 [KEPT_UNSURE] = 3,
+		[KEPT_LIMIT] = 4,  [KEPT_BUSY] = 5, [KEPT_YOUNG] = 6,	 [KEPT_PEER] = 7,
+		[KEPT_PROTECTED] = 8, [KEPT_LIVE] = 9, [KEPT_SNAPSHOT] = 10,
+	};
+	const struct finding *left = *(struct finding *const *)one;
+	const struct finding *right = *(struct finding *const *)other;
+
+	return left->verdict != right->verdict ? rank[left->verdict] - rank[right->verdict]
+					       : strcmp(left->id, right->id);
+}
+
+void report_sort(struct report *report)
+{
+	g_ptr_array_sort(report->findings, finding_compare);
+}
+
+guint report_count(const struct report *report, enum verdict verdict)
+{
+	guint count = 0;
+
+	for (guint i = 0; i < report->findings->len; i++)
+		count += ((struct finding *)report->findings->pdata[i])->verdict == verdict;
+	return count;
+}
+
+guint report_leaks(const struct report *report)
+{
+	return report_count(report, WOULD_DELETE) + report_count(report, DELETED) +
+	       report_count(report, FAILED);
+}
+
+gint64 report_quarantine_bytes(const struct report *report)
+{
+	gint64 bytes = 0;
+
+	for (guint i = 0; i < report->quarantine->len; i++)
+		bytes += ((struct held_agent *)report->quarantine->pdata[i])->bytes;
+	return bytes;
+}
+
+static bool is_held_back(const struct report *report)
+{
+	for (guint i = 0; i < report->roster->results->len; i++)
+		if (((struct probe_result *)report->roster->results->pdata[i])->failure)
+			return true;
+	for (guint i = 0; i < report->findings->len; i++)
+		if (verdict_holds_back(((struct finding *)report->findings->pdata[i])->verdict))
+			return true;
+	return report->delays->len > 0;
+}
+
+int report_status(const struct report *report, bool fail_on_leak)
+{
+	if (report->errors->len > 0 || report_count(report, FAILED) > 0)
+		return FAULT_FAILED;
+	if (is_held_back(report))
+		return FAULT_HELD_BACK;
+	return fail_on_leak && report_leaks(report) > 0 ? STATUS_LEAKS : 0;
+}
+
+const char *report_mode(const struct report *report)
+{
+	return report->enforced ? "enforce" : "dry-run";
+}
+
+char *report_summary(const struct report *report)
+{
+	guint leaks = report_leaks(report), kept = report->findings->len - leaks;
+	guint failed = report_count(report, FAILED);
+
+	if (!report->enforced)
+		return g_strdup_printf("%u to delete, %u kept. Nothing was changed%s.", leaks, kept,
+				       leaks == 0			     ? ""
+				       : g_str_equal(report->command, "audit") ? "; `reap --enforce` deletes"
+									       : "; add --enforce to delete");
+	if (failed > 0)
+		return g_strdup_printf("%u deleted, %u failed, %u kept. The next sweep or reap tries again.",
+				       leaks - failed, failed, kept);
+	return g_strdup_printf("%u deleted, %u kept.", leaks, kept);
+}
+
+char *finding_kinds(const struct finding *finding)
+{
+	GString *kinds = g_string_new(NULL);
+
+	for (enum part_kind kind = 0; kind < PART_KIND_COUNT; kind++)
+		if (parts_of_kind(finding->parts, kind))
+			g_string_append_printf(kinds, "%s%s", kinds->len ? " " : "",
+					       part_kind_name(kind));
+	return g_string_free(kinds, false);
+}
+
+char *probe_result_describe(const struct probe_result *result)
+{
+	guint ids = g_hash_table_size(result->listing->ids);
+
+	if (result->failure)
+		return g_strconcat("failed: ", result->failure, NULL);
+	if (result->retired)
+		return g_strdup("has retired, since its pid is gone");
+	return g_strdup_printf("listed %u agent%s in %" G_GINT64_FORMAT " ms", ids, text_plural(ids),
+			       result->duration_ms);
+}

@@ -1,0 +1,73 @@
+/* What a sweep found and did. Every format is made from this, and holds raw text until then. */
+#pragma once
+
+#include "policy/verdict.h"
+#include "probes/roster.h"
+#include "snapshot/store/runs.h"
+
+#define REPORT_SCHEMA 1
+#define REPORT_UNKNOWN (-1)
+
+struct finding {
+	char *id;
+	enum verdict verdict;
+	char *reason;
+	GArray *parts;
+	gint64 due_in_ms; /* until it is old enough to go, or REPORT_UNKNOWN */
+};
+
+struct open_run {
+	struct run *run;
+	const char *state;
+	gint64 age_ms;
+};
+
+struct held_agent {
+	char *id;
+	char *run;
+	gint64 bytes;
+	gint64 expires_in_ms;
+};
+
+typedef struct report {
+	const char *command;
+	char *run;
+	bool enforced;
+	gint64 wall_ms;
+	struct roster *roster;
+	GPtrArray *findings;
+	GPtrArray *notes;  /* worth knowing */
+	GPtrArray *errors; /* something is wrong beyond any one agent: exit 1 */
+	GPtrArray *delays; /* work was put off: exit 3 */
+
+	/* The state of the host, where `surveyed`. */
+	bool surveyed;
+	GPtrArray *open_runs;
+	GPtrArray *quarantine;
+	gint64 last_good_reap_wall_ms; /* 0 if there was none */
+} Report;
+
+struct report *report_new(const char *command, const char *run, bool enforced);
+void report_free(struct report *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
+
+void report_add(struct report *report, const struct finding *finding);
+/* Adds a line to notes, errors or delays, unless it is there. */
+void report_say(GPtrArray *lines, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Puts the findings in the order in which they are shown: leaks first, then by verdict and id. */
+void report_sort(struct report *report);
+
+guint report_count(const struct report *report, enum verdict verdict);
+guint report_leaks(const struct report *report);
+gint64 report_quarantine_bytes(const struct report *report);
+/* 0, 1, 3, or with fail_on_leak 4. */
+int report_status(const struct report *report, bool fail_on_leak);
+
+/* "dry-run" or "enforce" */
+const char *report_mode(const struct report *report);
+/* "1 to delete, 3 kept. ..." */
+char *report_summary(const struct report *report);
+/* "user home key rundir" */
+char *finding_kinds(const struct finding *finding);
+/* "listed 1 agent in 12 ms". Raw text. */
+char *probe_result_describe(const struct probe_result *result);

@@ -1,0 +1,68 @@
+#include "sweep/undo.h"
+
+#include "policy/fault.h"
+#include "sweep/remove/restore.h"
+#include "sweep/trail.h"
+
+/* A new agent with the old id must not be handed the old one's files. */
+static bool is_successor(const struct candidate *candidate, const struct removal *removal)
+{
+	const GArray *now = candidate->agent->parts;
+	const struct part *home = parts_of_kind(now, PART_HOME);
+	const struct part *old_home = parts_of_kind(removal->parts, PART_HOME);
+	const struct part *account = parts_of_kind(now, PART_USER);
+	const struct part *old_account = parts_of_kind(removal->parts, PART_USER);
+
+	if (!candidate->changed)
+		return false;
+	return (home && old_home && !part_is_same(home, old_home)) ||
+	       (old_account && !(account && part_is_same(account, old_account)));
+}
+
+static void reason_extend(struct candidate *candidate, const char *what, GPtrArray *lost)
+{
+	GString *reason = g_string_new(candidate->reason);
+
+	g_string_append_printf(reason, "; %s", what);
+	for (guint i = 0; i < lost->len; i++)
+		g_string_append_printf(reason, "%s%s", i ? "; " : ", but for ", (char *)lost->pdata[i]);
+	g_free(candidate->reason);
+	candidate->reason = g_string_free(reason, false);
+}
+
+bool undo_if_wanted(struct pass *pass, struct candidate *candidate, struct removal *removal,
+		    GError **error)
+{
+	struct sweep *sweep = pass->sweep;
+	enum verdict verdict = candidate->decision.verdict;
+	g_autoptr(GPtrArray) lost = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GError) failure = NULL;
+	struct event event = { .agent = removal->agent, .user = candidate->user, .enforced = true };
+
+	if (verdict != KEPT_LIVE && verdict != KEPT_PROTECTED && !candidate->changed)
+		return true;
+
+	bool superseded = is_successor(candidate, removal);
+	bool undone = !superseded &&
+		      restore_put_back(removal, sweep->options.deadline_ms, lost, &failure);
+	if (superseded) {
+		reason_extend(candidate, "the files of an earlier agent with this id stay in the quarantine", lost);
+	} else if (undone) {
+		reason_extend(candidate, "its removal was undone", lost);
+	} else {
+		g_autofree char *what = g_strconcat("its removal cannot be undone: ", failure->message, NULL);
+
+		g_ptr_array_set_size(lost, 0);
+		reason_extend(candidate, what, lost);
+		candidate->decision.verdict = FAILED;
+	}
+	event.outcome = (char *)(undone ? OUTCOME_UNDONE : verdict_name(superseded ? DELETED : FAILED));
+	event.reason = superseded ? removal->reason : candidate->reason;
+	if (!trail_announce(sweep->store, sweep->actor, event, error))
+		return false;
+	if (failure && failure->code != FAULT_HELD_BACK)
+		return true;
+	return undone && !restore_anything_held(removal)
+		       ? journal_delete(sweep->store, removal, error)
+		       : journal_advance(sweep->store, removal, REMOVAL_HELD, NULL, error);
+}
