@@ -65,7 +65,8 @@ READER(read_protect)
 {
 	/* A list or a quoted glob would match nothing, and so silently protect nothing. */
 	if (!g_str_is_ascii(value) || strpbrk(value, " \t,;\"'{|"))
-		return fault(error, "write one glob on each protect line, in ASCII, without quotes");
+		return fault(error,
+			     "write one glob on each protect line, in ASCII, without quotes");
 	g_ptr_array_add(parser->config->protect, g_strdup(value));
 	return true;
 }
@@ -149,10 +150,18 @@ enum key_trait {
 	FREE_TEXT = 2, /* " #" and " ;" may be meant */
 };
 
-#define SCOPE(name, reader, traits) { name, reader, 0, SECTION_SCOPE, traits }
-#define POLICY(name, reader, member) { name, reader, offsetof(struct policy, member), SECTION_POLICY, 0 }
+#define SCOPE(name, reader, traits) \
+	{ \
+		name, reader, 0, SECTION_SCOPE, traits \
+	}
+#define POLICY(name, reader, member) \
+	{ \
+		name, reader, offsetof(struct policy, member), SECTION_POLICY, 0 \
+	}
 #define PROBE(name, reader, member, traits) \
-	{ name, reader, offsetof(struct probe, member), SECTION_PROBE, traits }
+	{ \
+		name, reader, offsetof(struct probe, member), SECTION_PROBE, traits \
+	}
 
 static const struct key {
 	const char *name;
@@ -293,7 +302,8 @@ static bool section_begin(struct parser *parser, const struct ini_line *line, GE
 	else if (g_str_equal(line->section, "policy"))
 		parser->section = SECTION_POLICY;
 	else
-		return fault(error, "unknown section [%.80s]; use [scope], [policy] or [probe NAME]",
+		return fault(error,
+			     "unknown section [%.80s]; use [scope], [policy] or [probe NAME]",
 			     line->section);
 	return true;
 }
@@ -310,7 +320,8 @@ static const struct key *key_find(enum section section, const struct ini_line *l
 		g_string_append_printf(known, "%s%s", known->len ? ", " : "", key->name);
 	}
 	if (section == SECTION_NONE)
-		fault(error, "it stands before any section; put [scope], [policy] or [probe NAME] above");
+		fault(error,
+		      "it stands before any section; put [scope], [policy] or [probe NAME] above");
 	else
 		fault(error, "unknown key; [%s] takes %s", line->section, known->str);
 	return NULL;
@@ -324,8 +335,9 @@ static bool pair_read(struct parser *parser, const struct ini_line *line, GError
 		return false;
 	if (parser->role == CONFIG_DROP_IN && key->section != SECTION_PROBE &&
 	    key->read != read_protect)
-		return fault(error, "a drop-in adds only probes and protect lines; move this to the "
-				    "main file");
+		return fault(error,
+			     "a drop-in adds only probes and protect lines; move this to the "
+			     "main file");
 	if (!*line->value)
 		return fault(error, "the value is missing; give one, or remove the line");
 	if (!(key->traits & FREE_TEXT) &&

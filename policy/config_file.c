@@ -62,7 +62,8 @@ static bool file_read(const char *path, struct config_file *file, GError **error
 	g_autoptr(GString) text = descriptor_read(fd, CONFIG_LIMIT_BYTES);
 	if (!text && errno == EFBIG)
 		return fault_as(error, FAULT_USAGE,
-				"%s:1: larger than the limit of 1 MiB; is it the right file?", path);
+				"%s:1: larger than the limit of 1 MiB; is it the right file?",
+				path);
 	if (!text)
 		return unreadable(path, error);
 	if (strlen(text->str) != text->len) {
@@ -77,7 +78,8 @@ static bool file_read(const char *path, struct config_file *file, GError **error
 
 bool config_file_read(const char *path, struct config_file *file, GError **error)
 {
-	g_autofree char *absolute = g_canonicalize_filename(path ? path : CONFIG_DEFAULT_PATH, NULL);
+	g_autofree char *absolute =
+		g_canonicalize_filename(path ? path : CONFIG_DEFAULT_PATH, NULL);
 
 	if (!file_read(absolute, file, error))
 		return false;

@@ -46,3 +46,8 @@ bool fault_context(GError **error, const char *format, ...)
 	g_prefix_error(error, "%s: ", context);
 	return false;
 }
+
+int fault_status(const GError *error)
+{
+	return error->domain == FAULT ? error->code : FAULT_FAILED;
+}

@@ -20,3 +20,6 @@ bool fault_as(GError **error, enum fault_code code, const char *format, ...) G_G
 bool fault_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Puts "CONTEXT: " before the message of an error that is already set. */
 bool fault_context(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The exit status for an error of any domain. */
+int fault_status(const GError *error);

@@ -49,10 +49,11 @@ static bool line_take(struct reading *reading, const char *line)
 	ini_allow_inline_comments = false;
 	ini_max_line = ini_initial_alloc = (int)strlen(line) + 3;
 	if (ini_parse_string(line, pair_take, reading) != 0)
-		return fault(reading->error,
-			     "\"%.80s\" is not \"key = value\"; a value cannot continue on a second "
-			     "line, and a comment starts with #",
-			     line);
+		return fault(
+			reading->error,
+			"\"%.80s\" is not \"key = value\"; a value cannot continue on a second "
+			"line, and a comment starts with #",
+			line);
 	return !reading->refused;
 }
 
@@ -63,7 +64,8 @@ bool ini_text_read(const char *path, const char *text, size_t length, ini_line_h
 	bool ok = true;
 
 	if (memchr(text, '\0', length))
-		return fault(error, "%s:1: the file has NUL bytes, as UTF-16 does; save it as UTF-8",
+		return fault(error,
+			     "%s:1: the file has NUL bytes, as UTF-16 does; save it as UTF-8",
 			     path);
 
 	g_autofree char *whole = g_strndup(text, length);

@@ -4,12 +4,49 @@
 
 /* Where the system and people keep their own things: a name there must start with fixed text. */
 static const char *const ordinary_directories[] = {
-	"/", "/bin", "/boot", "/dev", "/dev/shm", "/etc", "/etc/cron.d", "/etc/ssh", "/etc/sudoers.d",
-	"/etc/systemd", "/etc/systemd/system", "/home", "/lib", "/media", "/mnt", "/opt", "/proc",
-	"/root", "/root/.ssh", "/run", "/run/lock", "/run/user", "/sbin", "/srv", "/sys", "/tmp",
-	"/usr", "/usr/bin", "/usr/lib", "/usr/local", "/usr/local/bin", "/usr/sbin", "/usr/share",
-	"/var", "/var/cache", "/var/lib", "/var/lock", "/var/log", "/var/mail", "/var/run",
-	"/var/spool", "/var/tmp", NULL,
+	"/",
+	"/bin",
+	"/boot",
+	"/dev",
+	"/dev/shm",
+	"/etc",
+	"/etc/cron.d",
+	"/etc/ssh",
+	"/etc/sudoers.d",
+	"/etc/systemd",
+	"/etc/systemd/system",
+	"/home",
+	"/lib",
+	"/media",
+	"/mnt",
+	"/opt",
+	"/proc",
+	"/root",
+	"/root/.ssh",
+	"/run",
+	"/run/lock",
+	"/run/user",
+	"/sbin",
+	"/srv",
+	"/sys",
+	"/tmp",
+	"/usr",
+	"/usr/bin",
+	"/usr/lib",
+	"/usr/local",
+	"/usr/local/bin",
+	"/usr/sbin",
+	"/usr/share",
+	"/var",
+	"/var/cache",
+	"/var/lib",
+	"/var/lock",
+	"/var/log",
+	"/var/mail",
+	"/var/run",
+	"/var/spool",
+	"/var/tmp",
+	NULL,
 };
 
 static void pattern_free(void *data)
@@ -143,7 +180,9 @@ bool scope_add_unit(struct scope *scope, const char *text, GError **error)
 	if (!g_ascii_isalnum(text[0]))
 		return fault(error, "this covers ordinary units; start it with a fixed prefix");
 	if (g_regex_match_simple("\\{uid\\}[*?[]", text, G_REGEX_RAW, 0))
-		return fault(error, "a glob next to {uid} would reach longer uids; put fixed text between");
+		return fault(
+			error,
+			"a glob next to {uid} would reach longer uids; put fixed text between");
 	if (strpbrk(text, " \t/"))
 		return fault(error, "write one unit name on each line");
 	g_ptr_array_add(scope->units, g_strdup(text));

@@ -4,7 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#define CHILD_SHELL(command) ((const char *const[]){ "bash", "-e", "-o", "pipefail", "-c", command, NULL })
+#define CHILD_SHELL(command) \
+	((const char *const[]){ "bash", "-e", "-o", "pipefail", "-c", command, NULL })
 
 struct child {
 	const char *const *argv; /* looked up in a fixed PATH */

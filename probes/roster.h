@@ -14,11 +14,11 @@ struct probe_result {
 };
 
 typedef struct roster {
-	GPtrArray *results;    /* struct probe_result */
-	GHashTable *listed;    /* name to probe name, from every answer so far */
-	const char *failed;    /* a probe of the last round that gave no answer, or NULL */
-	gint64 asked_ms;       /* when the last round began: its answers are no older */
-	gint64 answered_ms;    /* when it ended */
+	GPtrArray *results; /* struct probe_result */
+	GHashTable *listed; /* name to probe name, from every answer so far */
+	const char *failed; /* a probe of the last round that gave no answer, or NULL */
+	gint64 asked_ms;    /* when the last round began: its answers are no older */
+	gint64 answered_ms; /* when it ended */
 } Roster;
 
 enum roster_tries { ROSTER_WITH_RETRIES, ROSTER_ONE_TRY };

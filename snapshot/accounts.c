@@ -5,7 +5,16 @@
 
 #include <fcntl.h>
 
-enum { FIELD_NAME, FIELD_PASSWORD, FIELD_UID, FIELD_GID, FIELD_GECOS, FIELD_HOME, FIELD_SHELL, FIELDS };
+enum {
+	FIELD_NAME,
+	FIELD_PASSWORD,
+	FIELD_UID,
+	FIELD_GID,
+	FIELD_GECOS,
+	FIELD_HOME,
+	FIELD_SHELL,
+	FIELDS
+};
 
 /* Two of those who live in a directory: one of them is not the agent that is asking. */
 struct residents {
@@ -37,7 +46,8 @@ static struct account *account_parse(GStringChunk *strings, const char *line, si
 
 	struct account *account = g_new0(struct account, 1);
 	account->name = g_string_chunk_insert(strings, fields[FIELD_NAME]);
-	account->home = g_string_chunk_insert(strings, fields[FIELD_HOME] ? fields[FIELD_HOME] : "");
+	account->home =
+		g_string_chunk_insert(strings, fields[FIELD_HOME] ? fields[FIELD_HOME] : "");
 	account->uid = number_read(fields[FIELD_UID]);
 	account->malformed = has_nul || indented || rest || !fields[FIELD_SHELL] ||
 			     account->uid < 0 || number_read(fields[FIELD_GID]) < 0;

@@ -214,8 +214,8 @@ static bool process_examine(const struct visit *visit, pid_t pid, GError **error
 	if (runs == ANSWER_NO)
 		return true;
 	if (runs == ANSWER_UNKNOWN || entry.unreadable == EACCES || entry.unreadable == EPERM)
-		return fault(error, "cannot examine process %d; that needs root with CAP_SYS_PTRACE",
-			     pid);
+		return fault(error,
+			     "cannot examine process %d; that needs root with CAP_SYS_PTRACE", pid);
 
 	enum standing standing = standing_find(visit, proc_fd, &entry, &process);
 	if (standing != STANDING_UNRELATED)
@@ -279,7 +279,8 @@ bool census_visit(struct census *census, const struct census_subject *subject,
 	for (guint i = 0; pids && i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
 
-		if (!is_known_unrelated(&visit, root_fd, pid) && !process_examine(&visit, pid, error))
+		if (!is_known_unrelated(&visit, root_fd, pid) &&
+		    !process_examine(&visit, pid, error))
 			return false;
 	}
 	return pids && newcomers_examine(&visit, seen, error);

@@ -52,7 +52,9 @@ GPtrArray *agent_paths(const struct agent *agent, GError **error)
 
 static void account_add(struct agent *agent, const struct account *account)
 {
-	struct part part = { .kind = PART_USER, .name = (char *)account->name, .inode = account->uid };
+	struct part part = { .kind = PART_USER,
+			     .name = (char *)account->name,
+			     .inode = account->uid };
 
 	parts_put(agent->parts, &part);
 	if (account->malformed && !agent->doubt)

@@ -9,9 +9,9 @@ struct mount_point {
 	char *target;
 	int id;
 	int parent_id;
-	unsigned peer_group; /* 0 unless it is shared */
+	unsigned peer_group;   /* 0 unless it is shared */
 	unsigned master_group; /* 0 unless it is a slave */
-	bool is_bind;	     /* it shows a part of its file system, not the whole */
+	bool is_bind;	       /* it shows a part of its file system, not the whole */
 };
 
 /* An array of struct mount_point, as that process sees them. */

@@ -89,7 +89,8 @@ GArray *process_ancestry(pid_t pid)
 	struct process link;
 
 	/* A parent younger than its child is another process that was given the pid meanwhile. */
-	while (pid > 0 && process_read(pid, &link) == ANSWER_YES && link.start_ms <= child_start_ms) {
+	while (pid > 0 && process_read(pid, &link) == ANSWER_YES &&
+	       link.start_ms <= child_start_ms) {
 		g_array_append_val(line, link);
 		child_start_ms = link.start_ms;
 		pid = link.parent;

@@ -62,7 +62,8 @@ void tree_trouble(const struct tree_entry *entry)
 	g_string_append_printf(walk->troubles, "%s%s", walk->troubles->len ? "; " : "",
 			       walk->parent_path);
 	for (guint i = 0; i + 1 < depth && i < COMPONENTS_NAMED; i++)
-		g_string_append_printf(walk->troubles, "/%s", level_current(level_at(walk, i))->name);
+		g_string_append_printf(walk->troubles, "/%s",
+				       level_current(level_at(walk, i))->name);
 	g_string_append_printf(walk->troubles, "%s/%s: %s",
 			       depth > COMPONENTS_NAMED + 1 ? "/..." : "", entry->name, cause);
 }

@@ -205,14 +205,16 @@ static bool outsider_find(struct search *search, struct file_key key)
  */
 static bool socket_is_bound(const struct tree_entry *entry)
 {
-	AUTO_FD int file_fd = openat(entry->parent_fd, entry->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_FD int file_fd =
+		openat(entry->parent_fd, entry->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	AUTO_FD int socket_fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	g_autofree char *path = descriptor_path(file_fd);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
 	g_strlcpy(address.sun_path, path, sizeof address.sun_path);
 	return file_fd >= 0 &&
-	       (socket_fd < 0 || connect(socket_fd, (struct sockaddr *)&address, sizeof address) == 0 ||
+	       (socket_fd < 0 ||
+		connect(socket_fd, (struct sockaddr *)&address, sizeof address) == 0 ||
 		errno != ECONNREFUSED);
 }
 
@@ -260,10 +262,12 @@ enum answer usage_find(const struct usage *usage, const struct usage_question *q
 	struct search search = { usage, question, ANSWER_NO, NULL };
 	g_autoptr(GError) error = NULL;
 
-	if (!tree_walk(question->real, &(struct tree_visitor){ entry_search, NULL, &search }, &error) &&
+	if (!tree_walk(question->real, &(struct tree_visitor){ entry_search, NULL, &search },
+		       &error) &&
 	    search.found == ANSWER_NO) {
 		search.found = ANSWER_UNKNOWN;
-		search.why = g_strdup_printf("cannot tell whether it is in use: %s", error->message);
+		search.why =
+			g_strdup_printf("cannot tell whether it is in use: %s", error->message);
 	}
 	*why = search.why;
 	return search.found;

@@ -28,4 +28,5 @@ struct usage_question {
 };
 
 /* For YES, *why says who uses it; for UNKNOWN, what could not be read. */
-enum answer usage_find(const struct usage *usage, const struct usage_question *question, char **why);
+enum answer usage_find(const struct usage *usage, const struct usage_question *question,
+		       char **why);

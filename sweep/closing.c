@@ -13,7 +13,8 @@ static bool run_check(struct store *store, const struct run *run, GError **error
 	if (!runs_find(store, run->id, &now, error))
 		return false;
 	if (!now || now->state == RUN_CLOSED)
-		return fault(error, "run %s is already closed; `sweepsafe history` shows what it did",
+		return fault(error,
+			     "run %s is already closed; `sweepsafe history` shows what it did",
 			     run->id);
 	if (now->state == RUN_OPENING)
 		return fault(error, "run %s has no snapshot, so nothing can be told from a leak",
@@ -28,10 +29,11 @@ static bool agents_sweep(struct pass *pass, GError **error)
 
 	/* Checked again after the wait, in which another sweep may have closed the run. */
 	return enforce_check(pass, error) &&
-	       runs_set_swept(sweep->store, pass->run, enforcing ? SWEPT_ENFORCING : SWEPT_DRY, error) &&
+	       runs_set_swept(sweep->store, pass->run, enforcing ? SWEPT_ENFORCING : SWEPT_DRY,
+			      error) &&
 	       sweep_take_turn(sweep, error) && run_check(sweep->store, pass->run, error) &&
-	       unfinished_take_up(sweep, &pass->moment->main_file, error) && pass_plan(pass, error) &&
-	       enforce_pass(pass, error) && enforce_conclude(pass, error);
+	       unfinished_take_up(sweep, &pass->moment->main_file, error) &&
+	       pass_plan(pass, error) && enforce_pass(pass, error) && enforce_conclude(pass, error);
 }
 
 bool closing_sweep(struct sweep *sweep, struct run *run, const struct config_file *given,
@@ -41,7 +43,8 @@ bool closing_sweep(struct sweep *sweep, struct run *run, const struct config_fil
 		return false;
 
 	struct moment *moment = moment_new(given->path ? given : &run->config, &run->config, error);
-	g_autoptr(Pass) pass = moment ? pass_new(sweep, PASS_RUN, &run->config, moment, error) : NULL;
+	g_autoptr(Pass) pass =
+		moment ? pass_new(sweep, PASS_RUN, &run->config, moment, error) : NULL;
 	if (!pass)
 		return false;
 	pass->run = run;

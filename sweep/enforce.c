@@ -67,7 +67,8 @@ static const struct agent *gate_ask(enum gate gate, void *data)
 	const struct attempt *attempt = data;
 
 	pass_reconsider(attempt->pass, attempt->candidate, gate == GATE_FIRST);
-	return attempt->candidate->decision.verdict == WOULD_DELETE ? attempt->candidate->agent : NULL;
+	return attempt->candidate->decision.verdict == WOULD_DELETE ? attempt->candidate->agent
+								    : NULL;
 }
 
 static bool agent_exists(const char *id, void *data)
@@ -75,9 +76,11 @@ static bool agent_exists(const char *id, void *data)
 	const struct pass *pass = data;
 	const struct roster *roster = pass->sweep->report->roster;
 	g_autofree char *user = scope_user(pass_scope(pass), id);
-	g_autoptr(Agent) agent = inventory_observe(pass_scope(pass), pass->sweep->accounts, id, NULL);
+	g_autoptr(Agent) agent =
+		inventory_observe(pass_scope(pass), pass->sweep->accounts, id, NULL);
 
-	return !agent || agent->parts->len > 0 || roster_lists(roster, id) || roster_lists(roster, user);
+	return !agent || agent->parts->len > 0 || roster_lists(roster, id) ||
+	       roster_lists(roster, user);
 }
 
 static struct removal *removal_draft(const struct pass *pass, const struct candidate *candidate)
@@ -231,13 +234,14 @@ bool enforce_conclude(struct pass *pass, GError **error)
 		struct event event = event_of(pass, candidate);
 		GArray *parts = candidate->decided ? candidate->decided : candidate->agent->parts;
 
-		report_add(sweep->report, &(struct finding){ candidate->agent->id, verdict,
-							     candidate->reason, parts,
-							     candidate->due_in_ms });
+		report_add(sweep->report,
+			   &(struct finding){ candidate->agent->id, verdict, candidate->reason,
+					      parts, candidate->due_in_ms });
 		if (pass->kind == PASS_DEAD_RUN || pass->unfinished)
 			enforce_settle(sweep, parts);
 		/* "It was there before me" says nothing of an agent, and every run would say it. */
-		if (recording && verdict != DELETED && verdict != FAILED && verdict != KEPT_SNAPSHOT &&
+		if (recording && verdict != DELETED && verdict != FAILED &&
+		    verdict != KEPT_SNAPSHOT &&
 		    !history_ends_with(sweep->store, event.agent, event.outcome))
 			trail_note(sweep->store, sweep->actor, event, NULL);
 	}

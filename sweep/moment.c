@@ -14,6 +14,14 @@ struct moment *moment_new(const struct config_file *main_file, const struct conf
 	return moment_refresh(moment, &changed, error) ? g_steal_pointer(&moment) : NULL;
 }
 
+struct moment *moment_new_bare(void)
+{
+	struct moment *moment = g_new0(struct moment, 1);
+
+	moment->config = config_new();
+	return moment;
+}
+
 void moment_free(struct moment *moment)
 {
 	config_file_clear(&moment->main_file);
@@ -49,5 +57,18 @@ bool moment_check_probes(const struct moment *moment, GError **error)
 	       fault_as(error, FAULT_USAGE,
 			"%s:1: there is no probe to tell a tenant from a leak; add a [probe NAME] "
 			"section, or \"probes = none\" under [policy] if there are no tenants",
+			moment->main_file.path);
+}
+
+bool moment_check_scope(const struct moment *moment, GError **error)
+{
+	if (!moment->main_file.path)
+		return fault_as(error, FAULT_USAGE,
+				"there is no " CONFIG_DEFAULT_PATH
+				"; write one as in sweepsafe.conf(5), "
+				"or name another with --config");
+	return !scope_is_empty(&moment->config->scope) ||
+	       fault_as(error, FAULT_USAGE,
+			"%s:1: nothing is in scope; add `user`, `key` or `rundir` under [scope]",
 			moment->main_file.path);
 }

@@ -15,8 +15,9 @@ static bool run_add(struct store *store, struct run *run, GError **error)
 	if (!taken)
 		runs_add(store, run, NULL);
 	return store_commit(store, error) &&
-	       (!taken || fault(error, "run %s already goes by %s; sweep it first, or use another --name",
-				namesake->id, run->name));
+	       (!taken ||
+		fault(error, "run %s already goes by %s; sweep it first, or use another --name",
+		      namesake->id, run->name));
 }
 
 static void watcher_start(struct store *store, struct run *run, gint64 deadline_ms,
@@ -32,7 +33,8 @@ static void watcher_start(struct store *store, struct run *run, gint64 deadline_
 	}
 	run->watch = WATCH_SOUND;
 	if (refusal)
-		report_say(warnings, "no fork records (%s); some of the job's leaks will wait for settle",
+		report_say(warnings,
+			   "no fork records (%s); some of the job's leaks will wait for settle",
 			   refusal);
 }
 
@@ -89,8 +91,8 @@ static bool snapshot_take(struct store *store, struct run *run, const struct con
 				   result->name, result->failure);
 	}
 
-	const struct look look = { &config->scope, inventory, looked_ms, true, roster,
-				   ORPHANS_UNTOUCHED };
+	const struct look look = { &config->scope, inventory, looked_ms,
+				   true,	   roster,    ORPHANS_UNTOUCHED };
 	return snapshot_save(store, run, &look, error);
 }
 

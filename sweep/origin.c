@@ -32,7 +32,8 @@ bool origin_find_owner(pid_t pid, struct process *owner, GError **error)
 	g_autoptr(GArray) line = process_ancestry(pid ? pid : getppid());
 	guint at = 0;
 
-	while (!pid && at < line->len && g_str_equal(g_array_index(line, struct process, at).name, "sudo"))
+	while (!pid && at < line->len &&
+	       g_str_equal(g_array_index(line, struct process, at).name, "sudo"))
 		at++;
 	if (at == line->len)
 		return fault_as(error, FAULT_USAGE,
@@ -40,8 +41,9 @@ bool origin_find_owner(pid_t pid, struct process *owner, GError **error)
 	*owner = g_array_index(line, struct process, at);
 	/* All that init starts would count as the job's work. In a container it may be the job. */
 	if (owner->pid == 1 && (!pid || units_systemd_runs()))
-		return fault_as(error, FAULT_USAGE,
-				"the owner would be process 1; give --owner the job's pid, such as $$");
+		return fault_as(
+			error, FAULT_USAGE,
+			"the owner would be process 1; give --owner the job's pid, such as $$");
 	return true;
 }
 

@@ -81,7 +81,8 @@ bool privileges_check_unmount(const char *target, GError **error)
 	g_autoptr(Capabilities) now = cap_get_proc();
 
 	return holds(now, CAP_SYS_ADMIN) ||
-	       fault(error, "detaching the mount at %s needs CAP_SYS_ADMIN; run it as root, or "
-			    "unmount that first",
+	       fault(error,
+		     "detaching the mount at %s needs CAP_SYS_ADMIN; run it as root, or "
+		     "unmount that first",
 		     target);
 }

@@ -1,4 +1,5 @@
-/* Capabilities: named before anything is touched, and dropped where a command has no use for them. */
+/* Capabilities: named before anything is touched, and dropped where a command has no use for them.
+ */
 #pragma once
 
 #include "policy/scope.h"

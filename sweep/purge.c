@@ -4,7 +4,7 @@
 #include "policy/descriptor.h"
 #include "snapshot/store/history.h"
 #include "snapshot/store/lanes.h"
-#include "sweep/lane/lane.h"
+#include "sweep/lane/retire.h"
 #include "sweep/remove/quarantine.h"
 #include "sweep/turn.h"
 
@@ -27,8 +27,8 @@ static bool moves_purge(const struct removal *removal, bool only_given_up, GErro
 	return true;
 }
 
-static bool removal_review(struct sweep *sweep, const struct moment *moment, struct removal *removal,
-			   GError **error)
+static bool removal_review(struct sweep *sweep, const struct moment *moment,
+			   struct removal *removal, GError **error)
 {
 	struct store *store = sweep->store;
 	gint64 age_ms = store_now_ms(store) - removal->changed_ms;
@@ -41,7 +41,8 @@ static bool removal_review(struct sweep *sweep, const struct moment *moment, str
 	if (won)
 		return moves_purge(removal, false, error) && journal_delete(store, removal, error);
 	return !removal->own || age_ms < KEEP_OWN_HOME_MS ||
-	       (journal_give_up_home(store, removal, &won, error) && moves_purge(removal, true, error));
+	       (journal_give_up_home(store, removal, &won, error) &&
+		moves_purge(removal, true, error));
 }
 
 /* Takes the removals. */
@@ -89,17 +90,20 @@ static bool lane_end_if_dead(struct store *store, struct lane_record *lane, GErr
 static bool lane_review(struct sweep *sweep, const struct moment *moment, struct lane_record *lane,
 			struct lane_users **users, GError **error)
 {
-	bool follows_us = !lane->config_path || g_strcmp0(lane->config_path, moment->main_file.path) == 0;
+	bool follows_us =
+		!lane->config_path || g_strcmp0(lane->config_path, moment->main_file.path) == 0;
 	gint64 keep_ms = follows_us ? moment->config->policy.keep_lanes_ms : lane->keep_ms;
 	bool removed = false;
 
 	if (lane->ended_ms == LANE_NOT_ENDED && !lane_end_if_dead(sweep->store, lane, error))
 		return false;
-	if (lane->ended_ms == LANE_NOT_ENDED || store_now_ms(sweep->store) - lane->ended_ms < keep_ms)
+	if (lane->ended_ms == LANE_NOT_ENDED ||
+	    store_now_ms(sweep->store) - lane->ended_ms < keep_ms)
 		return true;
 	if (!*users)
-		*users = lane_users_survey(error);
-	return *users && lane_remove(lane->path, *users, sweep->options.deadline_ms, &removed, error) &&
+		*users = retire_survey(error);
+	return *users &&
+	       retire_lane(lane->path, *users, sweep->options.deadline_ms, &removed, error) &&
 	       (!removed || lanes_delete(sweep->store, lane->run, error));
 }
 
@@ -109,7 +113,8 @@ static bool lanes_review(struct sweep *sweep, const struct moment *moment, GErro
 		lanes_to_review(sweep->store, moment->config->policy.keep_lanes_ms, error);
 	g_autoptr(LaneUsers) users = NULL;
 
-	for (guint i = 0; lanes && i < lanes->len && clock_left_ms(sweep->options.deadline_ms) > 0; i++) {
+	for (guint i = 0; lanes && i < lanes->len && clock_left_ms(sweep->options.deadline_ms) > 0;
+	     i++) {
 		struct lane_record *lane = lanes->pdata[i];
 		g_autoptr(GError) failure = NULL;
 

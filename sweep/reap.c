@@ -30,13 +30,15 @@ static bool dead_run_sweep(struct sweep *sweep, struct run *run, const struct co
 			   bool *finished, GError **error)
 {
 	struct moment *moment = moment_new(&run->config, file, error);
-	g_autoptr(Pass) pass = moment ? pass_new(sweep, PASS_DEAD_RUN, &run->config, moment, error) : NULL;
+	g_autoptr(Pass) pass =
+		moment ? pass_new(sweep, PASS_DEAD_RUN, &run->config, moment, error) : NULL;
 
 	if (!pass)
 		return false;
 	pass->run = run;
 	if (!runs_snapshot_check(sweep->store, run, error) || !pass_plan(pass, error) ||
-	    (pass->candidates->len > 0 && !enforce_check(pass, error)) || !enforce_pass(pass, error))
+	    (pass->candidates->len > 0 && !enforce_check(pass, error)) ||
+	    !enforce_pass(pass, error))
 		return false;
 	for (guint i = pass->candidates->len; i-- > 0;) {
 		*finished &= !keeps_run_open(pass, pass->candidates->pdata[i]);
@@ -69,7 +71,8 @@ static bool dead_runs_reap(struct sweep *sweep, const struct config_file *file, 
 			continue;
 		if (run->state == RUN_OPEN && run->swept != SWEPT_DRY && run->config.path &&
 		    !dead_run_sweep(sweep, run, file, &finished, &failure)) {
-			report_say(sweep->report->errors, "dead run %s: %s", run->id, failure->message);
+			report_say(sweep->report->errors, "dead run %s: %s", run->id,
+				   failure->message);
 			claims_settle(sweep, run);
 		} else if (finished && !opening_close(sweep->store, run, error)) {
 			return false;
@@ -111,8 +114,8 @@ bool reap_pass(struct sweep *sweep, const struct config_file *file, GError **err
 	if ((has_scope && !enforce_check(pass, error)) || !sweep_take_turn(sweep, error) ||
 	    !unfinished_take_up(sweep, file, error) || !dead_runs_reap(sweep, file, error))
 		return false;
-	if (has_scope &&
-	    (!pass_plan(pass, error) || !enforce_pass(pass, error) || !enforce_conclude(pass, error)))
+	if (has_scope && (!pass_plan(pass, error) || !enforce_pass(pass, error) ||
+			  !enforce_conclude(pass, error)))
 		return false;
 	unmatched_note(sweep, pass_scope(pass));
 	sweep_end_turn(sweep);

@@ -23,12 +23,15 @@ static bool runs_survey(struct store *store, struct report *report, GError **err
 static void removal_survey(struct sweep *sweep, const struct moment *moment,
 			   const struct removal *removal)
 {
-	gint64 left_ms = removal->changed_ms + purge_keep_ms(moment, removal) - store_now_ms(sweep->store);
+	gint64 left_ms =
+		removal->changed_ms + purge_keep_ms(moment, removal) - store_now_ms(sweep->store);
 	struct tree_measure measure = { 0 };
 
 	for (guint i = 0; i < removal->moves->len; i++)
-		if (!tree_measure(MOVE_AT(removal, i)->held, sweep->options.deadline_ms, &measure, NULL))
-			report_say(sweep->report->notes, "not all of the quarantine could be measured");
+		if (!tree_measure(MOVE_AT(removal, i)->held, sweep->options.deadline_ms, &measure,
+				  NULL))
+			report_say(sweep->report->notes,
+				   "not all of the quarantine could be measured");
 
 	struct held_agent held = { g_strdup(removal->agent), g_strdup(removal->run), measure.bytes,
 				   MAX(left_ms, 0) };

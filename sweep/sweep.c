@@ -78,5 +78,5 @@ void sweep_progress(const struct sweep *sweep, const char *doing, const char *ag
 		    guint total)
 {
 	if (sweep->options.progress)
-		sweep->options.progress(doing, agent, done, total);
+		sweep->options.progress(doing, agent, done, total, sweep->options.progress_data);
 }

@@ -13,7 +13,8 @@
 bool trail_note(struct store *store, struct run *actor, struct event event, GError **error)
 {
 	event.run = actor->id;
-	return (actor->serial || runs_add(store, actor, error)) && history_add(store, &event, error);
+	return (actor->serial || runs_add(store, actor, error)) &&
+	       history_add(store, &event, error);
 }
 
 /* libaudit quotes a plain value, and spells one with a space or a quote in hex. */
@@ -39,9 +40,10 @@ bool trail_announce(struct store *store, struct run *actor, struct event event, 
 	field_append(record, "outcome", event.outcome);
 	field_append(record, "reason", reason);
 	/* There is nobody to tell if this fails, and the database has the record anyway. */
-	G_GNUC_UNUSED int sent = audit_fd < 0 ? 0
-					      : audit_log_user_message(audit_fd, AUDIT_TRUSTED_APP,
-								       record->str, NULL, NULL, NULL, !failed);
+	G_GNUC_UNUSED int sent =
+		audit_fd < 0 ? 0
+			     : audit_log_user_message(audit_fd, AUDIT_TRUSTED_APP, record->str,
+						      NULL, NULL, NULL, !failed);
 
 	openlog("sweepsafe", LOG_PID, LOG_AUTHPRIV);
 	syslog(failed ? LOG_ERR : LOG_NOTICE, "%s agent=%s run=%s reason=%s", event.outcome, agent,

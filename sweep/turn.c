@@ -15,7 +15,8 @@
 
 int turn_take(const struct store *store, const char *name, gint64 deadline_ms, GError **error)
 {
-	int fd = openat(store_directory_fd(store), name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	int fd = openat(store_directory_fd(store), name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+			0600);
 
 	while (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0) {
 		if (errno != EWOULDBLOCK) {
@@ -36,7 +37,8 @@ int turn_take(const struct store *store, const char *name, gint64 deadline_ms, G
 void turn_promise(int fd, gint64 deadline_ms)
 {
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
-					  { deadline_ms / SECOND_MS, deadline_ms % SECOND_MS * NS_PER_MS } };
+					  { deadline_ms / SECOND_MS,
+					    deadline_ms % SECOND_MS * NS_PER_MS } };
 
 	futimens(fd, times);
 }

@@ -25,7 +25,8 @@ static void reason_extend(struct candidate *candidate, const char *what, GPtrArr
 
 	g_string_append_printf(reason, "; %s", what);
 	for (guint i = 0; i < lost->len; i++)
-		g_string_append_printf(reason, "%s%s", i ? "; " : ", but for ", (char *)lost->pdata[i]);
+		g_string_append_printf(reason, "%s%s", i ? "; " : ", but for ",
+				       (char *)lost->pdata[i]);
 	g_free(candidate->reason);
 	candidate->reason = g_string_free(reason, false);
 }
@@ -46,17 +47,21 @@ bool undo_if_wanted(struct pass *pass, struct candidate *candidate, struct remov
 	bool undone = !superseded &&
 		      restore_put_back(removal, sweep->options.deadline_ms, lost, &failure);
 	if (superseded) {
-		reason_extend(candidate, "the files of an earlier agent with this id stay in the quarantine", lost);
+		reason_extend(candidate,
+			      "the files of an earlier agent with this id stay in the quarantine",
+			      lost);
 	} else if (undone) {
 		reason_extend(candidate, "its removal was undone", lost);
 	} else {
-		g_autofree char *what = g_strconcat("its removal cannot be undone: ", failure->message, NULL);
+		g_autofree char *what =
+			g_strconcat("its removal cannot be undone: ", failure->message, NULL);
 
 		g_ptr_array_set_size(lost, 0);
 		reason_extend(candidate, what, lost);
 		candidate->decision.verdict = FAILED;
 	}
-	event.outcome = (char *)(undone ? OUTCOME_UNDONE : verdict_name(superseded ? DELETED : FAILED));
+	event.outcome =
+		(char *)(undone ? OUTCOME_UNDONE : verdict_name(superseded ? DELETED : FAILED));
 	event.reason = superseded ? removal->reason : candidate->reason;
 	if (!trail_announce(sweep->store, sweep->actor, event, error))
 		return false;

@@ -11,8 +11,9 @@ bool unfinished_restore(struct store *store, struct run *actor, struct removal *
 	const struct part *account = parts_of_kind(removal->parts, PART_USER);
 	g_autoptr(GError) failure = NULL;
 	bool restored = restore_put_back(removal, deadline_ms, lost, &failure);
-	g_autofree char *reason = restored ? g_strdup_printf("restored after its removal by run %s", removal->run)
-					   : g_strconcat("cannot be restored: ", failure->message, NULL);
+	g_autofree char *reason =
+		restored ? g_strdup_printf("restored after its removal by run %s", removal->run)
+			 : g_strconcat("cannot be restored: ", failure->message, NULL);
 	const struct event event = {
 		.agent = removal->agent,
 		.user = account ? account->name : NULL,
@@ -23,9 +24,11 @@ bool unfinished_restore(struct store *store, struct run *actor, struct removal *
 
 	store_begin(store);
 	if (restored || failure->code == FAULT_HELD_BACK)
-		journal_advance(store, removal, restored ? REMOVAL_RESTORED : REMOVAL_HELD, NULL, NULL);
+		journal_advance(store, removal, restored ? REMOVAL_RESTORED : REMOVAL_HELD, NULL,
+				NULL);
 	trail_announce(store, actor, event, NULL);
-	return store_commit(store, error) && (restored || fault(error, "%s %s", removal->agent, reason));
+	return store_commit(store, error) &&
+	       (restored || fault(error, "%s %s", removal->agent, reason));
 }
 
 static bool restores_take_up(struct sweep *sweep, GError **error)
@@ -37,9 +40,10 @@ static bool restores_take_up(struct sweep *sweep, GError **error)
 		g_autoptr(GPtrArray) lost = g_ptr_array_new_with_free_func(g_free);
 		g_autoptr(GError) failure = NULL;
 
-		if (unfinished_restore(sweep->store, sweep->actor, removal, sweep->options.deadline_ms,
-				       lost, &failure))
-			report_say(sweep->report->notes, "finished the restore of %s", removal->agent);
+		if (unfinished_restore(sweep->store, sweep->actor, removal,
+				       sweep->options.deadline_ms, lost, &failure))
+			report_say(sweep->report->notes, "finished the restore of %s",
+				   removal->agent);
 		else
 			report_say(sweep->report->errors, "%s", failure->message);
 	}
@@ -62,7 +66,8 @@ static bool removal_take_up(struct sweep *sweep, struct removal *removal,
 		return false;
 
 	/* What stands under its id now is another agent, and gets a verdict of its own. */
-	const struct candidate *candidate = pass->candidates->len ? pass->candidates->pdata[0] : NULL;
+	const struct candidate *candidate =
+		pass->candidates->len ? pass->candidates->pdata[0] : NULL;
 	if (candidate && candidate->changed && candidate->decision.verdict != FAILED)
 		return true;
 	return enforce_conclude(pass, error);
@@ -70,9 +75,10 @@ static bool removal_take_up(struct sweep *sweep, struct removal *removal,
 
 bool unfinished_take_up(struct sweep *sweep, const struct config_file *guest, GError **error)
 {
-	g_autoptr(GPtrArray) removals = restores_take_up(sweep, error)
-						? journal_in_state(sweep->store, REMOVAL_BEGUN, error)
-						: NULL;
+	g_autoptr(GPtrArray) removals =
+		restores_take_up(sweep, error)
+			? journal_in_state(sweep->store, REMOVAL_BEGUN, error)
+			: NULL;
 
 	for (guint i = 0; removals && i < removals->len; i++) {
 		struct removal *removal = removals->pdata[i];
@@ -80,8 +86,8 @@ bool unfinished_take_up(struct sweep *sweep, const struct config_file *guest, GE
 
 		if (removal_take_up(sweep, removal, guest, &failure))
 			continue;
-		report_say(sweep->report->errors, "the unfinished removal of %s: %s", removal->agent,
-			   failure->message);
+		report_say(sweep->report->errors, "the unfinished removal of %s: %s",
+			   removal->agent, failure->message);
 		enforce_settle(sweep, removal->parts);
 	}
 	return removals != NULL;

@@ -61,8 +61,8 @@ static void makers_parse(struct store *store, char *text, GArray *makers)
 
 static struct claim *claim_read(struct store *store, sqlite3_stmt *row)
 {
-	struct claim *claim = claim_new(sqlite3_column_int64(row, 0),
-					(const char *)sqlite3_column_text(row, 1));
+	struct claim *claim =
+		claim_new(sqlite3_column_int64(row, 0), (const char *)sqlite3_column_text(row, 1));
 	g_autofree char *makers = sql_text(row, 9);
 
 	claim->by_run = sqlite3_column_int(row, 2);
@@ -88,11 +88,11 @@ static GPtrArray *claims_read(struct store *store, sqlite3_stmt *query, GError *
 	return sql_finish(store, error) ? g_steal_pointer(&claims) : NULL;
 }
 
-bool claims_find(struct store *store, const struct run *run, const char *agent, struct claim **claim,
-		 GError **error)
+bool claims_find(struct store *store, const struct run *run, const char *agent,
+		 struct claim **claim, GError **error)
 {
-	sqlite3_stmt *query =
-		sql_query(store, SELECT_CLAIM "WHERE run = ? AND agent = ?", "ls", run->serial, agent);
+	sqlite3_stmt *query = sql_query(store, SELECT_CLAIM "WHERE run = ? AND agent = ?", "ls",
+					run->serial, agent);
 	g_autoptr(GPtrArray) claims = claims_read(store, query, error);
 
 	*claim = claims && claims->len ? g_ptr_array_steal_index(claims, 0) : NULL;
@@ -108,6 +108,7 @@ GPtrArray *claims_of_run(struct store *store, const struct run *run, GError **er
 
 GPtrArray *claims_on_agent(struct store *store, const char *agent, GError **error)
 {
-	return claims_read(
-		store, sql_query(store, SELECT_CLAIM "WHERE agent = ? AND by_run", "s", agent), error);
+	return claims_read(store,
+			   sql_query(store, SELECT_CLAIM "WHERE agent = ? AND by_run", "s", agent),
+			   error);
 }

@@ -25,8 +25,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Claim, claim_free)
 void claims_save(struct store *store, const struct claim *claim);
 
 /* *claim is NULL if the watcher saw nothing of that agent. */
-bool claims_find(struct store *store, const struct run *run, const char *agent, struct claim **claim,
-		 GError **error);
+bool claims_find(struct store *store, const struct run *run, const char *agent,
+		 struct claim **claim, GError **error);
 /* Arrays of struct claim that have by_run: one run's, or every run's on one agent. */
 GPtrArray *claims_of_run(struct store *store, const struct run *run, GError **error);
 GPtrArray *claims_on_agent(struct store *store, const char *agent, GError **error);

@@ -3,7 +3,8 @@
 #include "policy/clock.h"
 #include "snapshot/store/sql.h"
 
-#define SELECT_EVENT "SELECT wall_ms, run, maker, agent, user, outcome, enforced, reason FROM event "
+#define SELECT_EVENT \
+	"SELECT wall_ms, run, maker, agent, user, outcome, enforced, reason FROM event "
 
 bool history_add(struct store *store, const struct event *event, GError **error)
 {
@@ -56,16 +57,18 @@ static GPtrArray *events_read(struct store *store, sqlite3_stmt *rows, GError **
 
 GPtrArray *history_of_agent(struct store *store, const char *name, GError **error)
 {
-	return events_read(
-		store,
-		sql_query(store, SELECT_EVENT "WHERE agent = ?1 OR user = ?1 ORDER BY serial", "s", name),
-		error);
+	return events_read(store,
+			   sql_query(store,
+				     SELECT_EVENT "WHERE agent = ?1 OR user = ?1 ORDER BY serial",
+				     "s", name),
+			   error);
 }
 
 GPtrArray *history_since(struct store *store, gint64 wall_ms, GError **error)
 {
 	return events_read(
-		store, sql_query(store, SELECT_EVENT "WHERE wall_ms >= ? ORDER BY serial", "l", wall_ms),
+		store,
+		sql_query(store, SELECT_EVENT "WHERE wall_ms >= ? ORDER BY serial", "l", wall_ms),
 		error);
 }
 

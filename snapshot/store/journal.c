@@ -47,16 +47,19 @@ bool journal_write(struct store *store, struct removal *removal, GError **error)
 	sql_script(store, "PRAGMA synchronous = FULL");
 	store_begin(store);
 	SQL_DO(store,
-	       "INSERT OR REPLACE INTO removal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	       "INSERT OR REPLACE INTO removal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+	       "?, ?)",
 	       "ssssiisslsslsill", removal->token, removal->agent, states[removal->state],
-	       removal->run, removal->own, removal->chosen, removal->reason, parts, removal->born_ms,
-	       removal->config.path, removal->config.text, removal->config.owner_uid,
-	       removal->account_rows, removal->linger, removal->changed_ms, removal->keep_ms);
+	       removal->run, removal->own, removal->chosen, removal->reason, parts,
+	       removal->born_ms, removal->config.path, removal->config.text,
+	       removal->config.owner_uid, removal->account_rows, removal->linger,
+	       removal->changed_ms, removal->keep_ms);
 	for (guint i = 0; i < removal->moves->len; i++) {
 		const struct move *move = MOVE_AT(removal, i);
 
 		SQL_DO(store, "INSERT OR REPLACE INTO move VALUES (?, ?, ?, ?, ?, ?)", "sissii",
-		       removal->token, (int)i, move->origin, move->held, move->is_home, move->purged);
+		       removal->token, (int)i, move->origin, move->held, move->is_home,
+		       move->purged);
 	}
 
 	bool written = store_commit(store, error);
@@ -105,13 +108,14 @@ bool journal_delete(struct store *store, const struct removal *removal, GError *
 
 static void moves_read(struct store *store, struct removal *removal)
 {
-	sqlite3_stmt *rows = sql_query(
-		store, "SELECT origin, held, is_home, purged FROM move WHERE removal = ? ORDER BY position",
-		"s", removal->token);
+	sqlite3_stmt *rows = sql_query(store,
+				       "SELECT origin, held, is_home, purged FROM move WHERE "
+				       "removal = ? ORDER BY position",
+				       "s", removal->token);
 
 	while (sql_row(store, rows)) {
-		struct move move = { sql_text(rows, 0), sql_text(rows, 1), sqlite3_column_int(rows, 2),
-				     sqlite3_column_int(rows, 3) };
+		struct move move = { sql_text(rows, 0), sql_text(rows, 1),
+				     sqlite3_column_int(rows, 2), sqlite3_column_int(rows, 3) };
 
 		g_array_append_val(removal->moves, move);
 	}
@@ -142,7 +146,8 @@ static struct removal *removal_read(struct store *store, sqlite3_stmt *row)
 
 static GPtrArray *removals_read(struct store *store, sqlite3_stmt *query, GError **error)
 {
-	g_autoptr(GPtrArray) removals = g_ptr_array_new_with_free_func((GDestroyNotify)removal_free);
+	g_autoptr(GPtrArray) removals =
+		g_ptr_array_new_with_free_func((GDestroyNotify)removal_free);
 
 	while (sql_row(store, query))
 		g_ptr_array_add(removals, removal_read(store, query));
@@ -151,31 +156,33 @@ static GPtrArray *removals_read(struct store *store, sqlite3_stmt *query, GError
 
 GPtrArray *journal_in_state(struct store *store, enum removal_state state, GError **error)
 {
-	return removals_read(
-		store,
-		sql_query(store, SELECT_REMOVAL "WHERE state = ? ORDER BY rowid", "s", states[state]),
-		error);
+	return removals_read(store,
+			     sql_query(store, SELECT_REMOVAL "WHERE state = ? ORDER BY rowid", "s",
+				       states[state]),
+			     error);
 }
 
 GPtrArray *journal_of_agent(struct store *store, const char *agent, GError **error)
 {
 	return removals_read(
-		store, sql_query(store, SELECT_REMOVAL "WHERE agent = ? ORDER BY rowid", "s", agent),
+		store,
+		sql_query(store, SELECT_REMOVAL "WHERE agent = ? ORDER BY rowid", "s", agent),
 		error);
 }
 
 GPtrArray *journal_older_than(struct store *store, gint64 keep_ms, gint64 keep_own_home_ms,
 			      GError **error)
 {
-	return removals_read(store,
-			     sql_query(store,
-				       SELECT_REMOVAL
-				       "WHERE state IN ('held', 'restored') AND"
-				       " (?1 - changed_ms >= min(keep_ms, ?2) OR own AND"
-				       " ?1 - changed_ms >= ?3 AND EXISTS (SELECT 1 FROM move"
-				       " WHERE removal = token AND is_home AND NOT purged)) ORDER BY rowid",
-				       "lll", store_now_ms(store), keep_ms, keep_own_home_ms),
-			     error);
+	return removals_read(
+		store,
+		sql_query(store,
+			  SELECT_REMOVAL
+			  "WHERE state IN ('held', 'restored') AND"
+			  " (?1 - changed_ms >= min(keep_ms, ?2) OR own AND"
+			  " ?1 - changed_ms >= ?3 AND EXISTS (SELECT 1 FROM move"
+			  " WHERE removal = token AND is_home AND NOT purged)) ORDER BY rowid",
+			  "lll", store_now_ms(store), keep_ms, keep_own_home_ms),
+		error);
 }
 
 bool journal_restored_ms(struct store *store, const char *agent, gint64 *restored_ms,

@@ -4,7 +4,8 @@
 #include "snapshot/store/sql.h"
 
 #define SELECT_RUN \
-	"SELECT serial, id, name, state, swept, watch, boot, pid_space, owner_pid, owner_start_ms," \
+	"SELECT serial, id, name, state, swept, watch, boot, pid_space, owner_pid, " \
+	"owner_start_ms," \
 	" started_ms, started_wall_ms, ttl_ms, config_path, config_text, config_uid, command," \
 	" directory, job_url FROM run "
 
@@ -74,21 +75,26 @@ static GPtrArray *runs_read(struct store *store, sqlite3_stmt *query, GError **e
 
 bool runs_add(struct store *store, struct run *run, GError **error)
 {
-	run->serial = SQL_DO(store,
-			     "INSERT INTO run VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
-			     " ?, ?, ?, NULL) RETURNING serial",
-			     "ssssss" "lillll" "ssl" "sss", run->id, run->name, states[run->state],
-			     sweeps[run->swept], watches[run->watch], run->boot_id, run->pid_space,
-			     run->owner.pid, run->owner.start_ms, run->started_ms,
-			     run->started_wall_ms, run->ttl_ms, run->config.path, run->config.text,
-			     run->config.owner_uid, run->command, run->directory, run->job_url);
+	run->serial = SQL_DO(
+		store,
+		"INSERT INTO run VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+		" ?, ?, ?, NULL) RETURNING serial",
+		"ssssss"
+		"lillll"
+		"ssl"
+		"sss",
+		run->id, run->name, states[run->state], sweeps[run->swept], watches[run->watch],
+		run->boot_id, run->pid_space, run->owner.pid, run->owner.start_ms, run->started_ms,
+		run->started_wall_ms, run->ttl_ms, run->config.path, run->config.text,
+		run->config.owner_uid, run->command, run->directory, run->job_url);
 	return sql_finish(store, error);
 }
 
 bool runs_find(struct store *store, const char *key, struct run **run, GError **error)
 {
 	sqlite3_stmt *query = sql_query(
-		store, SELECT_RUN "WHERE id = ?1 OR name = ?1 ORDER BY id = ?1 DESC, serial DESC LIMIT 1",
+		store,
+		SELECT_RUN "WHERE id = ?1 OR name = ?1 ORDER BY id = ?1 DESC, serial DESC LIMIT 1",
 		"s", key);
 	g_autoptr(GPtrArray) runs = runs_read(store, query, error);
 
@@ -99,7 +105,9 @@ bool runs_find(struct store *store, const char *key, struct run **run, GError **
 GPtrArray *runs_unclosed(struct store *store, GError **error)
 {
 	return runs_read(store,
-			 sql_query(store, SELECT_RUN "WHERE state IN ('opening', 'open') ORDER BY serial", ""),
+			 sql_query(store,
+				   SELECT_RUN "WHERE state IN ('opening', 'open') ORDER BY serial",
+				   ""),
 			 error);
 }
 
@@ -107,8 +115,9 @@ GPtrArray *runs_since(struct store *store, gint64 wall_ms, GError **error)
 {
 	return runs_read(store,
 			 sql_query(store,
-				   SELECT_RUN "WHERE started_wall_ms >= ?1 OR id IN"
-					      " (SELECT run FROM event WHERE wall_ms >= ?1) ORDER BY serial",
+				   SELECT_RUN
+				   "WHERE started_wall_ms >= ?1 OR id IN"
+				   " (SELECT run FROM event WHERE wall_ms >= ?1) ORDER BY serial",
 				   "l", wall_ms),
 			 error);
 }
@@ -192,8 +201,9 @@ bool runs_snapshot_check(struct store *store, const struct run *run, GError **er
 bool runs_snapshot_find(struct store *store, const struct run *run, const char *agent,
 			GArray **parts, GError **error)
 {
-	sqlite3_stmt *query = sql_query(
-		store, "SELECT parts FROM snapshot WHERE run = ? AND agent = ?", "ls", run->serial, agent);
+	sqlite3_stmt *query =
+		sql_query(store, "SELECT parts FROM snapshot WHERE run = ? AND agent = ?", "ls",
+			  run->serial, agent);
 
 	*parts = sql_row(store, query) ? sql_parts(store, query, 0) : NULL;
 	sql_stop(query);

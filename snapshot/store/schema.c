@@ -74,7 +74,8 @@ bool schema_check(struct store *store, int *format, GError **error)
 			     "reads up to %d, so upgrade it",
 			     store->directory, *format, STORE_FORMAT);
 	if (!ours || *format < 0)
-		return fault(error, "the database in %s is not sweepsafe's; use another --state-dir",
+		return fault(error,
+			     "the database in %s is not sweepsafe's; use another --state-dir",
 			     store->directory);
 	return true;
 }

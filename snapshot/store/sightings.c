@@ -4,10 +4,11 @@
 
 bool sightings_find(struct store *store, struct sighting *sighting, bool *known, GError **error)
 {
-	sqlite3_stmt *row = sql_query(store,
-				      "SELECT inode, born_ns, changed_ns, born_ms, unchanged_ms,"
-				      " unlisted_ms, listed, active_ns FROM sighting WHERE part = ?",
-				      "s", sighting->stamp.name);
+	sqlite3_stmt *row =
+		sql_query(store,
+			  "SELECT inode, born_ns, changed_ns, born_ms, unchanged_ms,"
+			  " unlisted_ms, listed, active_ns FROM sighting WHERE part = ?",
+			  "s", sighting->stamp.name);
 
 	*known = sql_row(store, row);
 	if (*known) {
@@ -26,15 +27,16 @@ bool sightings_find(struct store *store, struct sighting *sighting, bool *known,
 
 void sightings_save(struct store *store, const struct sighting *sighting)
 {
-	SQL_DO(store, "INSERT OR REPLACE INTO sighting VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", "sllllllil",
-	       sighting->stamp.name, sighting->stamp.inode, sighting->stamp.born_ns,
+	SQL_DO(store, "INSERT OR REPLACE INTO sighting VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	       "sllllllil", sighting->stamp.name, sighting->stamp.inode, sighting->stamp.born_ns,
 	       sighting->stamp.changed_ns, sighting->born_ms, sighting->unchanged_ms,
 	       sighting->unlisted_ms, sighting->listed, sighting->stamp.active_ns);
 }
 
 void sightings_forget(struct store *store, const char *part_name, gint64 looked_ms)
 {
-	SQL_DO(store, "DELETE FROM sighting WHERE part = ? AND unchanged_ms <= ?", "sl", part_name, looked_ms);
+	SQL_DO(store, "DELETE FROM sighting WHERE part = ? AND unchanged_ms <= ?", "sl", part_name,
+	       looked_ms);
 }
 
 GPtrArray *sightings_names(struct store *store, GError **error)

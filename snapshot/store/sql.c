@@ -54,11 +54,12 @@ sqlite3_stmt *sql_query(struct store *store, const char *sql, const char *types,
 
 	va_start(args, types);
 	for (int i = 0; query && types[i]; i++) {
-		int code = types[i] == 's' ? sqlite3_bind_text(query, i + 1,
-							       va_arg(args, const char *), -1,
-							       SQLITE_TRANSIENT)
-			   : types[i] == 'i' ? sqlite3_bind_int(query, i + 1, va_arg(args, int))
-					     : sqlite3_bind_int64(query, i + 1, va_arg(args, gint64));
+		int code = types[i] == 's'
+				   ? sqlite3_bind_text(query, i + 1, va_arg(args, const char *), -1,
+						       SQLITE_TRANSIENT)
+			   : types[i] == 'i'
+				   ? sqlite3_bind_int(query, i + 1, va_arg(args, int))
+				   : sqlite3_bind_int64(query, i + 1, va_arg(args, gint64));
 		if (code != SQLITE_OK)
 			failure_note(store);
 	}

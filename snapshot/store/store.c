@@ -76,8 +76,8 @@ static bool database_open(struct store *store, enum store_access access, GError 
 	int format = 0;
 
 	/* It holds password hashes, and SQLite would make it readable by all. */
-	if (access == STORE_WRITE && mknodat(store->directory_fd, DATABASE_NAME, S_IFREG | 0600, 0) < 0 &&
-	    errno != EEXIST)
+	if (access == STORE_WRITE &&
+	    mknodat(store->directory_fd, DATABASE_NAME, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
 		return fault_errno(error, "cannot make %s", path);
 
 	struct stat status;

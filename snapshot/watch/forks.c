@@ -46,7 +46,8 @@ static bool ring_open(struct forks *forks, int cpu, GError **error)
 		.clockid = CLOCK_MONOTONIC,
 	};
 	struct ring ring = {
-		.fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC),
+		.fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1,
+				   PERF_FLAG_FD_CLOEXEC),
 	};
 
 	if (ring.fd < 0)
@@ -153,7 +154,8 @@ bool forks_drain(struct forks *forks, GArray *records)
 	do {
 		before = records->len;
 		for (guint i = 0; i < forks->rings->len; i++)
-			if (!ring_drain(forks, &g_array_index(forks->rings, struct ring, i), records))
+			if (!ring_drain(forks, &g_array_index(forks->rings, struct ring, i),
+					records))
 				return false;
 	} while (records->len > before);
 	g_array_sort(records, record_compare);

@@ -114,7 +114,8 @@ bool ledger_enter(struct ledger *ledger, const GArray *batch)
 		if (!ledger->accounts)
 			continue;
 		ledger->accounts_written = true;
-		if (lineage_includes(ledger->lineage, write->pid, ledger->writers.makers) == ANSWER_YES)
+		if (lineage_includes(ledger->lineage, write->pid, ledger->writers.makers) ==
+		    ANSWER_YES)
 			ledger->writers.run = true;
 		else
 			ledger->writers.other = true;
@@ -149,7 +150,8 @@ static bool accounts_restamp(struct ledger *ledger)
 		g_autofree char *id = was && was->uid == account->uid
 					      ? NULL
 					      : scope_match(ledger->scope, user, account->name);
-		struct part part = { .kind = PART_USER, .name = (char *)account->name,
+		struct part part = { .kind = PART_USER,
+				     .name = (char *)account->name,
 				     .inode = account->uid };
 
 		if (!id)

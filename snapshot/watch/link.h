@@ -11,9 +11,9 @@ bool link_start(struct store *store, const struct run *run, gint64 deadline_ms, 
 		GError **error);
 
 enum link_reply {
-	LINK_SILENT,  /* it exists, and did not save its claims in time */
-	LINK_ENDED,   /* its claims stand as it last saved them */
-	LINK_DRAINED, /* its claims cover every write up to the question */
+	LINK_SILENT,	       /* it exists, and did not save its claims in time */
+	LINK_ENDED,	       /* its claims stand as it last saved them */
+	LINK_DRAINED,	       /* its claims cover every write up to the question */
 	LINK_DRAINED_AND_OURS, /* and the pid that was asked about may descend from its owner */
 };
 

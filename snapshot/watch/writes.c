@@ -126,7 +126,8 @@ static bool marked_refresh(struct writes *writes, struct marked *marked, GArray 
 		return true;
 	/* One on the way that cannot be watched only delays the finding of a new directory. */
 	if (!marked->handle || fanotify_mark(writes->fd, FAN_MARK_ADD, marked->mask, fd, NULL) < 0)
-		return !marked->in_scope || fault_errno(error, "fanotify cannot watch %s", marked->path);
+		return !marked->in_scope ||
+		       fault_errno(error, "fanotify cannot watch %s", marked->path);
 	if (batch && marked->in_scope)
 		directory_rescan(writes, marked, fd, batch);
 	return true;
@@ -147,7 +148,8 @@ struct writes *writes_open(const struct scope *scope, GError **error)
 	writes->scope = scope;
 	writes->marks = g_ptr_array_new_with_free_func(marked_free);
 	writes->mounts_fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
-	/* Anyone may use fanotify, but is then told no pids. Unlimited marks ask for the privilege. */
+	/* Anyone may use fanotify, but is then told no pids. Unlimited marks ask for the privilege.
+	 */
 	writes->fd = fanotify_init(FAN_CLASS_NOTIF | FAN_REPORT_DFID_NAME | FAN_UNLIMITED_MARKS |
 					   FAN_NONBLOCK | FAN_CLOEXEC,
 				   O_RDONLY);
@@ -177,7 +179,8 @@ void writes_close(struct writes *writes)
 
 void writes_poll_fds(const struct writes *writes, GArray *poll_fds)
 {
-	const struct pollfd slots[] = { { writes->fd, POLLIN, 0 }, { writes->mounts_fd, POLLPRI, 0 } };
+	const struct pollfd slots[] = { { writes->fd, POLLIN, 0 },
+					{ writes->mounts_fd, POLLPRI, 0 } };
 
 	g_array_append_vals(poll_fds, slots, G_N_ELEMENTS(slots));
 }
@@ -229,10 +232,12 @@ static bool event_note(const struct writes *writes, const struct marked *marked,
 static bool event_read(const struct writes *writes, const struct fanotify_event_metadata *raw,
 		       GArray *batch)
 {
-	const struct fanotify_event_info_fid *info = (const void *)((const char *)raw + raw->metadata_len);
+	const struct fanotify_event_info_fid *info =
+		(const void *)((const char *)raw + raw->metadata_len);
 	bool replaced = false;
 
-	if (raw->event_len <= raw->metadata_len || info->hdr.info_type != FAN_EVENT_INFO_TYPE_DFID_NAME)
+	if (raw->event_len <= raw->metadata_len ||
+	    info->hdr.info_type != FAN_EVENT_INFO_TYPE_DFID_NAME)
 		return false;
 
 	const struct file_handle *handle = (const void *)info->handle;

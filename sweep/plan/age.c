@@ -20,7 +20,8 @@ static void activity_measure(const struct pass *pass, struct agent *agent)
 
 		if (part->kind != PART_USER &&
 		    (!place_resolve_parent(part->name, &real, &error) ||
-		     (real && !tree_measure(real, pass->sweep->options.deadline_ms, &measure, &error))))
+		     (real &&
+		      !tree_measure(real, pass->sweep->options.deadline_ms, &measure, &error))))
 			agent->doubt = g_strdup_printf("cannot tell when it was last active: %s",
 						       error->message);
 		part->active_ns = measure.newest_ns;
@@ -32,7 +33,8 @@ void age_measure_activity(struct pass *pass)
 	for (guint i = 0; !pass->unfinished && i < pass->candidates->len; i++) {
 		struct candidate *candidate = pass->candidates->pdata[i];
 
-		sweep_progress(pass->sweep, "measuring", candidate->agent->id, i, pass->candidates->len);
+		sweep_progress(pass->sweep, "measuring", candidate->agent->id, i,
+			       pass->candidates->len);
 		if (candidate->evidence.own != ANSWER_YES)
 			activity_measure(pass, candidate->agent);
 	}
@@ -114,7 +116,8 @@ gint64 age_born_ms(const struct pass *pass, const struct candidate *candidate)
 	if (!pass->run)
 		return born_ms;
 	/* The watcher notices a write late if anything, and that errs towards sparing a process. */
-	if (candidate->claim && (ABS(step_ms(pass)) > SLACK_MS || candidate->claim->first_ms < born_ms))
+	if (candidate->claim &&
+	    (ABS(step_ms(pass)) > SLACK_MS || candidate->claim->first_ms < born_ms))
 		born_ms = candidate->claim->first_ms;
 	return MAX(born_ms, pass->run->started_ms);
 }
@@ -132,25 +135,30 @@ const struct part *age_predating_part(const struct pass *pass, const struct cand
 	return NULL;
 }
 
-static enum answer unsettled(struct candidate *candidate, gint64 age_ms, gint64 settle_ms, char **why)
+static enum answer unsettled(struct candidate *candidate, gint64 age_ms, gint64 settle_ms,
+			     char **why)
 {
 	g_autofree char *age = duration_format(age_ms);
 	g_autofree char *wait = duration_format(settle_ms - MAX(age_ms, 0));
 
 	if (settle_ms == 0) {
-		*why = g_strdup_printf("%s; new since the snapshot, and settle is 0", candidate->origin);
+		*why = g_strdup_printf("%s; new since the snapshot, and settle is 0",
+				       candidate->origin);
 		return ANSWER_NO;
 	}
 	if (age_ms >= settle_ms) {
-		*why = g_strdup_printf("%s; at least %s old, so past settle", candidate->origin, age);
+		*why = g_strdup_printf("%s; at least %s old, so past settle", candidate->origin,
+				       age);
 		return ANSWER_NO;
 	}
 	candidate->due_in_ms = settle_ms - MAX(age_ms, 0);
-	*why = g_strdup_printf("%s; %s old, settles in %s (--settle)", candidate->origin, age, wait);
+	*why = g_strdup_printf("%s; %s old, settles in %s (--settle)", candidate->origin, age,
+			       wait);
 	return ANSWER_YES;
 }
 
-static enum answer unwatched(struct candidate *candidate, gint64 asked_ms, gint64 watch_ms, char **why)
+static enum answer unwatched(struct candidate *candidate, gint64 asked_ms, gint64 watch_ms,
+			     char **why)
 {
 	bool first = candidate->past.unlisted_ms == SIGHTING_NEVER;
 	gint64 watched_ms = first ? 0 : MAX(asked_ms - candidate->past.unlisted_ms, 0);
@@ -180,8 +188,8 @@ enum answer age_is_young(struct pass *pass, struct candidate *candidate, char **
 	gint64 asked_ms = store_boot_ms(sweep->store) + sweep->report->roster->asked_ms;
 
 	if (pass->kind == PASS_RUN)
-		return unsettled(candidate, asked_ms - age_present_since_ms(pass, candidate), settle_ms,
-				 why);
+		return unsettled(candidate, asked_ms - age_present_since_ms(pass, candidate),
+				 settle_ms, why);
 	if (pass->kind == PASS_ORPHANS)
 		return unwatched(candidate, asked_ms, MAX(policy->orphan_after_ms, settle_ms), why);
 	/* What a dead run cannot prove its own is left to the watch for orphans. */

@@ -35,9 +35,8 @@ static bool company_find(const struct pass *pass, const struct candidate *candid
 {
 	const struct sweep *sweep = pass->sweep;
 	gint64 uid = agent_uid(candidate->agent);
-	const struct census_subject subject = {
-		(uid_t)uid, age_born_ms(pass, candidate) - store_boot_ms(sweep->store)
-	};
+	const struct census_subject subject = { (uid_t)uid, age_born_ms(pass, candidate) -
+								    store_boot_ms(sweep->store) };
 
 	company->own_pids = g_hash_table_new(NULL, NULL);
 	return uid < 0 || (fresh ? census_visit : census_recall)(sweep->census, &subject,

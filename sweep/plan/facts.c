@@ -41,9 +41,10 @@ static enum answer is_listed(struct pass *pass, struct candidate *candidate, cha
 	else if (pass->broken)
 		*why = g_strdup(pass->broken);
 	else if (mentioner)
-		*why = g_strdup_printf("probe %s names it, but not where `match` looks; mend `match`, "
-				       "or add `total`",
-				       mentioner);
+		*why = g_strdup_printf(
+			"probe %s names it, but not where `match` looks; mend `match`, "
+			"or add `total`",
+			mentioner);
 	return *why ? ANSWER_UNKNOWN : ANSWER_NO;
 }
 
@@ -54,7 +55,8 @@ static enum answer is_in_snapshot(struct pass *pass, struct candidate *candidate
 
 	if (pass->kind != PASS_RUN && pass->kind != PASS_DEAD_RUN)
 		return ANSWER_NO;
-	if (!runs_snapshot_find(pass->sweep->store, pass->run, candidate->agent->id, &at_start, &error))
+	if (!runs_snapshot_find(pass->sweep->store, pass->run, candidate->agent->id, &at_start,
+				&error))
 		return facts_unreadable(error, why);
 
 	/* A link or a mount may have brought old things into view since the snapshot. */
@@ -64,7 +66,8 @@ static enum answer is_in_snapshot(struct pass *pass, struct candidate *candidate
 	if (old)
 		*why = g_strdup_printf("%s is older than the run", old->name);
 	else if (at_start)
-		*why = g_strdup(at_start->len ? "was here before the run" : "was listed before the run");
+		*why = g_strdup(at_start->len ? "was here before the run"
+					      : "was listed before the run");
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
@@ -76,8 +79,8 @@ static char *rival_doubt(const struct pass *pass, const struct agent *agent)
 			inventory_observe(pass_scope(pass), pass->sweep->accounts, id, NULL);
 
 		if (!rival || rival->parts->len > 0 || lister_of(pass, id))
-			return g_strdup_printf("one of its paths could also be agent %s's; narrow `id`",
-					       id);
+			return g_strdup_printf(
+				"one of its paths could also be agent %s's; narrow `id`", id);
 	}
 	return NULL;
 }
@@ -85,7 +88,8 @@ static char *rival_doubt(const struct pass *pass, const struct agent *agent)
 static enum answer is_doubtful(struct pass *pass, struct candidate *candidate, char **why)
 {
 	const struct part *changed =
-		candidate->decided ? parts_changed(candidate->decided, candidate->agent->parts) : NULL;
+		candidate->decided ? parts_changed(candidate->decided, candidate->agent->parts)
+				   : NULL;
 	/* An account made again with the same uid has the same stamp, but the watcher saw it. */
 	bool rewritten = pass->unfinished && pass->unfinished->own && candidate->claim &&
 			 candidate->claim->by_other && candidate->agent->parts->len > 0;
@@ -110,29 +114,27 @@ static enum answer is_over_limit(struct pass *pass, G_GNUC_UNUSED struct candida
 		limit = pass_policy(pass)->max_delete;
 	if (pass->unfinished || pass->unproved_due <= limit)
 		return ANSWER_NO;
-	*why = g_strdup_printf("%u agents are due by age alone, over the limit of %d; check the probes, "
-			       "then use --max-delete or reap --only-from",
-			       pass->unproved_due, (int)limit);
+	*why = g_strdup_printf(
+		"%u agents are due by age alone, over the limit of %d; check the probes, "
+		"then use --max-delete or reap --only-from",
+		pass->unproved_due, (int)limit);
 	return ANSWER_YES;
 }
 
 static const gatherer gatherers[FACT_COUNT] = {
-	[FACT_PROTECTED] = guards_protect,
-	[FACT_LISTED] = is_listed,
-	[FACT_IN_SNAPSHOT] = is_in_snapshot,
-	[FACT_DOUBTFUL] = is_doubtful,
-	[FACT_PEER_MADE] = peers_made,
-	[FACT_PEER_OPEN] = peers_were_open,
-	[FACT_YOUNG] = age_is_young,
-	[FACT_STRANGER] = busy_stranger,
-	[FACT_IN_USE] = busy_in_use,
-	[FACT_FORGOTTEN] = busy_forgotten,
+	[FACT_PROTECTED] = guards_protect,   [FACT_LISTED] = is_listed,
+	[FACT_IN_SNAPSHOT] = is_in_snapshot, [FACT_DOUBTFUL] = is_doubtful,
+	[FACT_PEER_MADE] = peers_made,	     [FACT_PEER_OPEN] = peers_were_open,
+	[FACT_YOUNG] = age_is_young,	     [FACT_STRANGER] = busy_stranger,
+	[FACT_IN_USE] = busy_in_use,	     [FACT_FORGOTTEN] = busy_forgotten,
 	[FACT_OVER_LIMIT] = is_over_limit,
 };
 
-static char *leak_reason(const struct pass *pass, const struct candidate *candidate, const char *age)
+static char *leak_reason(const struct pass *pass, const struct candidate *candidate,
+			 const char *age)
 {
-	const char *proof = candidate->evidence.own == ANSWER_YES || pass->unfinished ? candidate->origin
+	const char *proof = candidate->evidence.own == ANSWER_YES || pass->unfinished
+				    ? candidate->origin
 			    : candidate->evidence.chosen ? "chosen with --only"
 							 : age;
 
@@ -153,7 +155,8 @@ void facts_weigh(struct pass *pass, struct candidate *candidate, enum fact end)
 			candidate->evidence.facts[fact] = ANSWER_UNKNOWN;
 	}
 	candidate->due_in_ms = REPORT_UNKNOWN;
-	/* The first four cost little, and a later one of them may outrank an unknown earlier one. */
+	/* The first four cost little, and a later one of them may outrank an unknown earlier one.
+	 */
 	while (!gathered[next]) {
 		candidate->evidence.facts[next] = gatherers[next](pass, candidate, &whys[next]);
 		gathered[next] = true;
@@ -162,8 +165,9 @@ void facts_weigh(struct pass *pass, struct candidate *candidate, enum fact end)
 	}
 	if (next != FACT_COUNT || end == FACT_COUNT) {
 		g_free(candidate->reason);
-		candidate->reason = next == FACT_COUNT ? leak_reason(pass, candidate, whys[FACT_YOUNG])
-						       : g_steal_pointer(&whys[next]);
+		candidate->reason = next == FACT_COUNT
+					    ? leak_reason(pass, candidate, whys[FACT_YOUNG])
+					    : g_steal_pointer(&whys[next]);
 	}
 	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
 		g_free(whys[fact]);

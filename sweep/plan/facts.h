@@ -1,4 +1,5 @@
-/* Gathers the evidence about one candidate, has the verdict function decide, and words the reason. */
+/* Gathers the evidence about one candidate, has the verdict function decide, and words the reason.
+ */
 #pragma once
 
 #include "sweep/plan/pass.h"

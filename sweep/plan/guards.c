@@ -35,7 +35,8 @@ static enum answer was_restored(struct pass *pass, const struct candidate *candi
 		return ANSWER_NO;
 
 	g_autofree char *left = duration_format(left_ms);
-	*why = g_strdup_printf("was restored, which protects it for another %s (keep_quarantine)", left);
+	*why = g_strdup_printf("was restored, which protects it for another %s (keep_quarantine)",
+			       left);
 	return ANSWER_YES;
 }
 
@@ -46,7 +47,8 @@ static enum answer has_special_uid(struct pass *pass, const struct candidate *ca
 	if (!account || account->uid < 0)
 		return ANSWER_NO;
 	if (account->uid < MAX(pass_policy(pass)->min_uid, 1))
-		*why = g_strdup_printf("uid %u is a system account's (min_uid)", (uid_t)account->uid);
+		*why = g_strdup_printf("uid %u is a system account's (min_uid)",
+				       (uid_t)account->uid);
 	else if (account->twin)
 		*why = g_strdup_printf("shares uid %u with the account %s", (uid_t)account->uid,
 				       account->twin->name);

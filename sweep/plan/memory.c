@@ -67,7 +67,8 @@ static void agent_record(struct store *store, const struct look *look, const str
 	g_autofree char *user = scope_user(look->scope, agent->id);
 	bool listed = roster_lists(look->roster, agent->id) || roster_lists(look->roster, user);
 	bool in_doubt = look->orphans == ORPHANS_IN_DOUBT ||
-			roster_mentions(look->roster, agent->id) || roster_mentions(look->roster, user);
+			roster_mentions(look->roster, agent->id) ||
+			roster_mentions(look->roster, user);
 
 	for (guint i = 0; i < agent->parts->len; i++) {
 		struct sighting sighting;

@@ -11,9 +11,9 @@ struct look {
 	bool whole; /* the inventory has every agent, so what it lacks is gone */
 	const struct roster *roster;
 	enum {
-		ORPHANS_UNTOUCHED,  /* not a pass of `reap`: only a listing counts */
-		ORPHANS_IN_DOUBT,	  /* a pass that could not tell who is unlisted */
-		ORPHANS_COUNTED, /* a pass in which every probe answered */
+		ORPHANS_UNTOUCHED, /* not a pass of `reap`: only a listing counts */
+		ORPHANS_IN_DOUBT,  /* a pass that could not tell who is unlisted */
+		ORPHANS_COUNTED,   /* a pass in which every probe answered */
 	} orphans;
 };
 

@@ -91,7 +91,8 @@ static bool is_settled(const struct pass *pass, const struct agent *agent)
 static GHashTable *chosen_ids(const struct pass *pass)
 {
 	const GPtrArray *only = pass->sweep->options.only;
-	GHashTable *ids = only ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL;
+	GHashTable *ids =
+		only ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL;
 
 	for (guint i = 0; only && i < only->len; i++) {
 		char *id = inventory_find(pass->inventory, only->pdata[i])
@@ -111,13 +112,15 @@ static void candidates_pick(struct pass *pass)
 	for (guint i = 0; i < pass->inventory->len; i++) {
 		struct agent *agent = pass->inventory->pdata[i];
 
-		if (is_settled(pass, agent) || (chosen && !g_hash_table_contains(chosen, agent->id)))
+		if (is_settled(pass, agent) ||
+		    (chosen && !g_hash_table_contains(chosen, agent->id)))
 			continue;
 		struct candidate *candidate = g_new0(struct candidate, 1);
 		candidate->agent = agent;
 		candidate->user = scope_user(pass_scope(pass), agent->id);
-		candidate->evidence.chosen = pass->unfinished ? pass->unfinished->chosen || chosen
-							      : chosen && pass->kind == PASS_ORPHANS;
+		candidate->evidence.chosen = pass->unfinished
+						     ? pass->unfinished->chosen || chosen
+						     : chosen && pass->kind == PASS_ORPHANS;
 		if (pass->unfinished)
 			candidate->decided = g_array_ref(pass->unfinished->parts);
 		g_ptr_array_add(pass->candidates, candidate);
@@ -135,8 +138,8 @@ static void probes_ask(struct pass *pass)
 
 static bool is_unproved_due(const struct candidate *candidate)
 {
-	return candidate->decision.verdict == WOULD_DELETE && candidate->evidence.own != ANSWER_YES &&
-	       !candidate->evidence.chosen;
+	return candidate->decision.verdict == WOULD_DELETE &&
+	       candidate->evidence.own != ANSWER_YES && !candidate->evidence.chosen;
 }
 
 static void candidates_decide(struct pass *pass)
@@ -146,7 +149,8 @@ static void candidates_decide(struct pass *pass)
 	for (guint i = 0; i < pass->candidates->len; i++) {
 		struct candidate *candidate = pass->candidates->pdata[i];
 
-		sweep_progress(pass->sweep, "weighing", candidate->agent->id, i, pass->candidates->len);
+		sweep_progress(pass->sweep, "weighing", candidate->agent->id, i,
+			       pass->candidates->len);
 		facts_weigh(pass, candidate, FACT_COUNT);
 		due += is_unproved_due(candidate);
 	}

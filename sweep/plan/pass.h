@@ -21,7 +21,8 @@ enum pass_kind {
 struct past {
 	gint64 born_ms;	     /* of its oldest part */
 	gint64 unchanged_ms; /* since when all are known to be as they are */
-	gint64 unlisted_ms;  /* since when every earlier `reap` found it unlisted, or SIGHTING_NEVER */
+	gint64 unlisted_ms;  /* since when every earlier `reap` found it unlisted, or SIGHTING_NEVER
+			      */
 	bool listed;
 };
 

@@ -51,10 +51,11 @@ static struct peer *peer_new(struct pass *pass, struct run *run)
 
 	peer->run = run;
 	peer->same_scope = config && scope_equal(&config->scope, pass_scope(pass));
-	peer->watched = run->watch == WATCH_SOUND && peers_drain(pass->sweep, run, 0) >= LINK_DRAINED;
+	peer->watched =
+		run->watch == WATCH_SOUND && peers_drain(pass->sweep, run, 0) >= LINK_DRAINED;
 	/* A run with no scope only has a lane, and leaves what it makes to the run around it. */
-	peer->related = pass->run && !peer->watched && !(config && scope_is_empty(&config->scope)) &&
-			is_related(pass, run);
+	peer->related = pass->run && !peer->watched &&
+			!(config && scope_is_empty(&config->scope)) && is_related(pass, run);
 	return peer;
 }
 
@@ -75,7 +76,8 @@ static bool peers_load(struct pass *pass, GError **error)
 		/* The job of a run that is still opening has not begun. */
 		if (run->state == RUN_OPEN && (!pass->run || run->serial != pass->run->serial) &&
 		    run_is_live(store, run))
-			g_ptr_array_add(pass->peers, peer_new(pass, g_ptr_array_steal_index(runs, i)));
+			g_ptr_array_add(pass->peers,
+					peer_new(pass, g_ptr_array_steal_index(runs, i)));
 	}
 	return true;
 }
@@ -94,14 +96,16 @@ static enum answer appeared_during(struct pass *pass, const struct peer *peer,
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GArray) at_start = NULL;
 
-	if (!runs_snapshot_find(pass->sweep->store, peer->run, candidate->agent->id, &at_start, &error))
+	if (!runs_snapshot_find(pass->sweep->store, peer->run, candidate->agent->id, &at_start,
+				&error))
 		return facts_unreadable(error, why);
 	if (at_start && !parts_changed(at_start, candidate->agent->parts))
 		return ANSWER_NO;
 	/* Under another scope its snapshot could not have had the agent, so age has to tell. */
 	if (!peer->same_scope && age_present_since_ms(pass, candidate) < peer->run->started_ms)
 		return ANSWER_NO;
-	*why = g_strdup_printf("appeared while run %s, which is still live, was open", peer->run->id);
+	*why = g_strdup_printf("appeared while run %s, which is still live, was open",
+			       peer->run->id);
 	return ANSWER_YES;
 }
 
@@ -138,7 +142,8 @@ enum answer peers_contest(struct pass *pass, const struct candidate *candidate, 
 		const struct claim *claim = claims->pdata[i];
 		bool live = peer_find(pass, claim->run_serial) != NULL;
 		bool same_owner = is_same_process(&claim->owner, &pass->run->owner);
-		/* Two runs can both see a write as theirs only if the later is inside the earlier. */
+		/* Two runs can both see a write as theirs only if the later is inside the earlier.
+		 */
 		bool nested = !same_owner && claim->run_serial > pass->run->serial;
 
 		if ((same_owner && live) ||
@@ -153,7 +158,8 @@ enum answer peers_contest(struct pass *pass, const struct candidate *candidate, 
 
 enum answer peers_made(struct pass *pass, struct candidate *candidate, char **why)
 {
-	/* An enclosing run claims all that this one makes, and any other claim has been contested. */
+	/* An enclosing run claims all that this one makes, and any other claim has been contested.
+	 */
 	if (candidate->evidence.own == ANSWER_YES || pass->unfinished)
 		return ANSWER_NO;
 
@@ -162,10 +168,12 @@ enum answer peers_made(struct pass *pass, struct candidate *candidate, char **wh
 	if (!claims)
 		return facts_unreadable(error, why);
 	for (guint i = claims->len; i-- > 0;) {
-		const struct peer *peer = peer_find(pass, ((struct claim *)claims->pdata[i])->run_serial);
+		const struct peer *peer =
+			peer_find(pass, ((struct claim *)claims->pdata[i])->run_serial);
 
 		if (peer) {
-			*why = g_strdup_printf("made by run %s, which is still live", peer->run->id);
+			*why = g_strdup_printf("made by run %s, which is still live",
+					       peer->run->id);
 			return ANSWER_YES;
 		}
 	}

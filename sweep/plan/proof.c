@@ -86,7 +86,8 @@ static enum answer is_own(struct pass *pass, struct candidate *candidate, char *
 				      &candidate->claim, &error))
 		return facts_unreadable(error, why);
 	if (pass->unfinished) {
-		*why = g_strdup_printf("its removal by run %s was unfinished", pass->unfinished->run);
+		*why = g_strdup_printf("its removal by run %s was unfinished",
+				       pass->unfinished->run);
 		return pass->unfinished->own ? ANSWER_YES : ANSWER_NO;
 	}
 	*why = writes_flaw(pass, candidate);

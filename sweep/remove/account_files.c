@@ -40,7 +40,8 @@ static bool file_read(struct account_files *files, enum account_file file, GErro
 		return (errno == ENOENT && file != FILE_PASSWD && file != FILE_GROUP) ||
 		       fault_errno(error, "cannot read %s", path);
 	if (files->lock_fd >= 0 && strlen(text->str) != text->len)
-		return fault(error, "%s has NUL bytes, so rewriting it could lose rows; mend it", path);
+		return fault(error, "%s has NUL bytes, so rewriting it could lose rows; mend it",
+			     path);
 	files->lines[file] = g_ptr_array_new_with_free_func(g_free);
 	for (size_t at = 0; at < text->len;) {
 		size_t length = strcspn(text->str + at, "\n");
@@ -99,10 +100,12 @@ struct account_files *account_files_lock(gint64 deadline_ms, GError **error)
 		fault_errno(error, "cannot open " LOCK_PATH);
 		return NULL;
 	}
-	while (any_file_locked() || fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0) {
+	while (any_file_locked() ||
+	       fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0) {
 		if (!clock_pause(LOCK_PAUSE_MS, deadline_ms)) {
 			close(fd);
-			fault(error, "the account files were still locked at the deadline; try again");
+			fault(error,
+			      "the account files were still locked at the deadline; try again");
 			return NULL;
 		}
 	}

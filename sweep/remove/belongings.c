@@ -71,11 +71,13 @@ static bool extras_add(struct belongings *belongings, const struct target *targe
 	for (guint i = 0; i < target->scope->extras->len; i++) {
 		const char *text = target->scope->extras->pdata[i];
 		g_autofree char *path = scope_fill(text, target->id, target->uid);
-		/* From the first placeholder on, a directory may be the agent's own to plant links in. */
+		/* From the first placeholder on, a directory may be the agent's own to plant links
+		 * in. */
 		const char *fixed_end = memrchr(text, '/', strcspn(text, "{"));
 
 		if (path && !is_anothers(target, path) &&
-		    !path_add(belongings, belongings->kept, path, (size_t)(fixed_end - text), error))
+		    !path_add(belongings, belongings->kept, path, (size_t)(fixed_end - text),
+			      error))
 			return false;
 	}
 	return true;
@@ -87,7 +89,8 @@ static bool system_files_add(struct belongings *belongings, const struct target 
 	g_autofree char *runtime = scope_fill("/run/user/{uid}", "", target->uid);
 
 	for (size_t i = 0; target->user && i < G_N_ELEMENTS(named_for_the_account); i++) {
-		g_autofree char *path = g_build_filename(named_for_the_account[i], target->user, NULL);
+		g_autofree char *path =
+			g_build_filename(named_for_the_account[i], target->user, NULL);
 		guint before = belongings->kept->len;
 
 		if (!entry_add(belongings, belongings->kept, path, error))

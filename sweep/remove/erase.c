@@ -22,8 +22,10 @@ static enum tree_step entry_erase(const struct tree_entry *entry, void *unused)
 	}
 	/* Root needs no permission. Others meet read-only directories, as in Go's module cache. */
 	if (geteuid() != 0 && place_stat(entry->parent_fd, entry->name, &status) &&
-	    !place_is_mount(&status) && (status.stx_mode & S_IRWXU) != S_IRWXU)
-		fchmodat(entry->parent_fd, entry->name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+	    !place_is_mount(&status) && (status.stx_mode & S_IRWXU) != S_IRWXU &&
+	    fchmodat(entry->parent_fd, entry->name, S_IRWXU, AT_SYMLINK_NOFOLLOW) < 0 &&
+	    errno != EPERM)
+		tree_trouble(entry);
 	return TREE_ENTER;
 }
 

@@ -90,7 +90,8 @@ static bool queues_clear(int queues_fd, uid_t uid, GError **error)
 		if (place_stat(queues_fd, queue->d_name, &status) && S_ISREG(status.stx_mode) &&
 		    status.stx_uid == uid && unlinkat(queues_fd, queue->d_name, 0) < 0 &&
 		    errno != ENOENT)
-			return fault_errno(error, "cannot remove the message queue %s", queue->d_name);
+			return fault_errno(error, "cannot remove the message queue %s",
+					   queue->d_name);
 	return true;
 }
 

@@ -22,7 +22,8 @@ static void process_kill(const struct process *process, enum standing standing, 
 	struct round *round = data;
 
 	if (standing == STANDING_AGENTS) {
-		/* At once, while it is in hand: a fork that is under way fails on a fatal signal. */
+		/* At once, while it is in hand: a fork that is under way fails on a fatal signal.
+		 */
 		pidfd_send_signal(proc_fd, SIGKILL, NULL, 0);
 		round->last = *process;
 		return;
@@ -54,7 +55,8 @@ bool kill_all(const struct target *target, bool *strangers, GError **error)
 			return false;
 		*strangers = round.strangers;
 		if (round.blocker.pid)
-			return fault(error, "process %d (%s) has its uid but is not its own; end it",
+			return fault(error,
+				     "process %d (%s) has its uid but is not its own; end it",
 				     round.blocker.pid, round.blocker.name);
 		if (!round.last.pid)
 			return true;

@@ -54,7 +54,8 @@ static char *holder_choose(const struct store *store, const char *real, const ch
 		fault_errno(error, "cannot examine %s", parent);
 		return NULL;
 	}
-	if (place_stat(store_directory_fd(store), "", &status) && can_rename_between(&start, &status))
+	if (place_stat(store_directory_fd(store), "", &status) &&
+	    can_rename_between(&start, &status))
 		return g_build_filename(store_directory(store), "quarantine", NULL);
 
 	g_autofree char *top = top_find(parent, &start);
@@ -71,7 +72,8 @@ enum answer quarantine_holds(const struct move *move)
 	struct statx status;
 
 	/* After a reboot has emptied /tmp, anybody may have put a look-alike in its place. */
-	if (move->purged || (holder_fd >= 0 && place_stat(holder_fd, "", &status) && !is_sealed(&status)))
+	if (move->purged ||
+	    (holder_fd >= 0 && place_stat(holder_fd, "", &status) && !is_sealed(&status)))
 		return ANSWER_NO;
 	return place_exists(move->held);
 }

@@ -41,8 +41,8 @@ static bool moves_plan(struct job *job, const struct belongings *belongings, boo
 	for (guint i = 0; i < belongings->kept->len; i++) {
 		const char *real = belongings->kept->pdata[i];
 
-		if (!quarantine_plan(job->remover->store, job->removal, real, real == belongings->home,
-				     added, error))
+		if (!quarantine_plan(job->remover->store, job->removal, real,
+				     real == belongings->home, added, error))
 			return false;
 	}
 	return true;
@@ -94,8 +94,9 @@ static bool processes_end(struct job *job, GError **error)
 
 	if (!stopping || (target->uid >= 0 && !kill_all(target, &job->strangers, error)))
 		return false;
-	return stopping->len == 0 || (units_finish(target, stopping, error) &&
-				      (target->uid < 0 || kill_all(target, &job->strangers, error)));
+	return stopping->len == 0 ||
+	       (units_finish(target, stopping, error) &&
+		(target->uid < 0 || kill_all(target, &job->strangers, error)));
 }
 
 /* Takes the error, if there is one. */
@@ -121,7 +122,8 @@ static bool files_remove(struct job *job, GError **error)
 	for (guint i = 0; i < job->removal->moves->len; i++) {
 		const struct move *move = MOVE_AT(job->removal, i);
 
-		if (g_ptr_array_find_with_equal_func(belongings->kept, move->origin, g_str_equal, NULL))
+		if (g_ptr_array_find_with_equal_func(belongings->kept, move->origin, g_str_equal,
+						     NULL))
 			quarantine_put(move, &trouble);
 		leftover_note(left, &trouble);
 	}
@@ -155,9 +157,10 @@ static bool userdel_prepare(struct job *job, GError **error)
 {
 	while (job->target->uid >= 0 && account_files_busy())
 		if (!clock_pause(LOCK_PAUSE_MS, job->target->deadline_ms))
-			return fault(error,
-				     "left: the account %s, since passwd was locked until the deadline",
-				     job->target->user);
+			return fault(
+				error,
+				"left: the account %s, since passwd was locked until the deadline",
+				job->target->user);
 	return gate_pass(job, GATE_LATER) && nothing_left_check(job, error);
 }
 
@@ -190,7 +193,8 @@ static bool account_remove(struct job *job, GError **error)
 			return rows_sweep_up(job, error);
 		bool succeeded = child_run(&userdel, &refusal);
 		enum answer stays = target_has_account(target, error);
-		/* It writes passwd first, so one that failed may have left rows in the other files. */
+		/* It writes passwd first, so one that failed may have left rows in the other files.
+		 */
 		if (stays != ANSWER_YES)
 			return stays == ANSWER_NO && (succeeded || rows_sweep_up(job, error));
 		if (clock_left_ms(target->deadline_ms) == 0 ||
@@ -198,7 +202,8 @@ static bool account_remove(struct job *job, GError **error)
 			return fault(error, "left: the account %s; userdel %s", target->user,
 				     refusal ? refusal->message : "did not remove it");
 		census_forget(target->census);
-		if (userdel.status == USERDEL_STATUS_BUSY && !kill_all(target, &job->strangers, error))
+		if (userdel.status == USERDEL_STATUS_BUSY &&
+		    !kill_all(target, &job->strangers, error))
 			return false;
 	}
 	return false;
@@ -208,10 +213,13 @@ enum removal_outcome removal_carry_out(const struct remover *remover, struct tar
 				       const struct agent *agent, struct removal *removal,
 				       bool *harmed, GError **error)
 {
-	struct job job = { .remover = remover, .target = target, .agent = agent, .removal = removal };
+	struct job job = {
+		.remover = remover, .target = target, .agent = agent, .removal = removal
+	};
 
 	target->uid = agent_uid(agent);
-	*harmed = intent_record(&job, error) && gate_pass(&job, GATE_FIRST) && hook_run(&job, error);
+	*harmed =
+		intent_record(&job, error) && gate_pass(&job, GATE_FIRST) && hook_run(&job, error);
 	if (*harmed && processes_end(&job, error) && gate_pass(&job, GATE_LATER) &&
 	    files_remove(&job, error) && account_remove(&job, error))
 		return REMOVAL_DONE;

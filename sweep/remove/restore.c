@@ -98,7 +98,8 @@ static void erased_parts_list(const struct removal *removal, GPtrArray *lost)
 		const struct part *part = PART_AT(removal->parts, i);
 
 		if (part->kind == PART_USER)
-			g_ptr_array_add(lost, g_strdup("its processes, and the units that ran them"));
+			g_ptr_array_add(lost,
+					g_strdup("its processes, and the units that ran them"));
 		if (part->kind == PART_RUNDIR && !g_file_test(part->name, G_FILE_TEST_EXISTS))
 			g_ptr_array_add(lost, g_strdup_printf("the run directory %s", part->name));
 	}
@@ -117,7 +118,8 @@ bool restore_put_back(const struct removal *removal, gint64 deadline_ms, GPtrArr
 	for (guint i = 0; i < removal->moves->len; i++)
 		if (!move_put_back(MOVE_AT(removal, i), lost, error))
 			return false;
-	if (account && removal->linger && !units_enable_linger(account->name, deadline_ms, &no_linger))
+	if (account && removal->linger &&
+	    !units_enable_linger(account->name, deadline_ms, &no_linger))
 		g_ptr_array_add(lost, g_strdup_printf("linger (%s)", no_linger->message));
 	erased_parts_list(removal, lost);
 	return true;

@@ -184,7 +184,8 @@ static bool range_is_taken(const GPtrArray *rows, const char *row, const char *u
 
 	for (guint i = 0; i < rows->len; i++) {
 		const char *other = rows->pdata[i];
-		guint64 other_start = g_ascii_strtoull(field_at(other, FIELD_RANGE_START), NULL, 10);
+		guint64 other_start =
+			g_ascii_strtoull(field_at(other, FIELD_RANGE_START), NULL, 10);
 		guint64 count = g_ascii_strtoull(field_at(other, FIELD_RANGE_COUNT), NULL, 10);
 
 		if (!field_is(other, FIELD_NAME, user) && other_start < end &&
@@ -206,9 +207,10 @@ static void row_put_back(struct account_files *files, enum account_file file, co
 			       : row_find(rows, FIELD_NAME, user) != NULL))
 		return;
 	if (is_range && range_is_taken(rows, row, user)) {
-		g_ptr_array_add(lost, g_strdup_printf("its %s range %s, which another account now has",
-						      account_file_name(file),
-						      field_at(row, FIELD_RANGE_START)));
+		g_ptr_array_add(lost,
+				g_strdup_printf("its %s range %s, which another account now has",
+						account_file_name(file),
+						field_at(row, FIELD_RANGE_START)));
 		return;
 	}
 	/* Local rows stand before a NIS line, as useradd puts them. */
@@ -232,13 +234,16 @@ void rows_put_back(struct account_files *files, const char *saved, GPtrArray *lo
 		g_autoptr(GPtrArray) groups = saved_with_tag(saved, list->tag);
 
 		for (guint i = 0; i < groups->len; i++) {
-			char **row = row_find(files->lines[list->file], FIELD_NAME, groups->pdata[i]);
+			char **row =
+				row_find(files->lines[list->file], FIELD_NAME, groups->pdata[i]);
 
 			if (row)
 				list_edit(files, list, row, user, true);
 			else if (list->file == FILE_GROUP)
-				g_ptr_array_add(lost, g_strdup_printf("its place in the group %s, which is gone",
-								      (char *)groups->pdata[i]));
+				g_ptr_array_add(
+					lost,
+					g_strdup_printf("its place in the group %s, which is gone",
+							(char *)groups->pdata[i]));
 		}
 	}
 }
@@ -259,8 +264,10 @@ void rows_clear(struct account_files *files, const char *saved)
 	if (!user || row_find(files->lines[FILE_PASSWD], FIELD_NAME, user))
 		return;
 	for (const struct list *list = lists; list < lists + G_N_ELEMENTS(lists); list++)
-		for (guint i = 0; files->lines[list->file] && i < files->lines[list->file]->len; i++)
-			list_edit(files, list, (char **)&files->lines[list->file]->pdata[i], user, false);
+		for (guint i = 0; files->lines[list->file] && i < files->lines[list->file]->len;
+		     i++)
+			list_edit(files, list, (char **)&files->lines[list->file]->pdata[i], user,
+				  false);
 	rows_drop(files, FILE_SHADOW, user);
 	rows_drop(files, FILE_SUBUID, user);
 	rows_drop(files, FILE_SUBGID, user);

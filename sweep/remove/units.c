@@ -25,8 +25,10 @@ static gint64 patience_end_ms(const struct target *target)
 
 static bool systemctl(const char *verb, const GPtrArray *names, struct child *child, GError **error)
 {
-	const char *start[] = { "systemctl", "--no-ask-password", "--no-pager", "--no-legend",
-				"--plain",   "--full",		  "--all",	verb,
+	const char *start[] = { "systemctl",  "--no-ask-password",
+				"--no-pager", "--no-legend",
+				"--plain",    "--full",
+				"--all",      verb,
 				"--" };
 	g_autoptr(GPtrArray) argv = g_ptr_array_new();
 	g_autoptr(GError) cause = NULL;
@@ -88,7 +90,8 @@ static GPtrArray *names_find(const struct target *target, GError **error)
 			g_ptr_array_remove_index(names, i);
 	if (target->uid >= 0) {
 		g_ptr_array_add(names, scope_fill("user@{uid}.service", "", target->uid));
-		g_ptr_array_add(names, scope_fill("user-runtime-dir@{uid}.service", "", target->uid));
+		g_ptr_array_add(names,
+				scope_fill("user-runtime-dir@{uid}.service", "", target->uid));
 	}
 	return g_steal_pointer(&names);
 }
@@ -115,7 +118,8 @@ GPtrArray *units_stop(const struct target *target, bool linger, GError **error)
 	GPtrArray *names = names_find(target, error);
 	/* A stop job goes on when its systemctl is killed, and keeps the unit from restarting. */
 	if (names && names->len > 0 &&
-	    systemctl("stop", names, &(struct child){ .deadline_ms = patience_end_ms(target) }, NULL))
+	    systemctl("stop", names, &(struct child){ .deadline_ms = patience_end_ms(target) },
+		      NULL))
 		g_ptr_array_set_size(names, 0);
 	return names;
 }

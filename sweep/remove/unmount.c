@@ -43,7 +43,8 @@ static const struct mount_point *twin_at_risk(const GArray *mounts, gint64 top_i
 static bool mount_detach(const GArray *mounts, const char *target, GError **error)
 {
 	/* By descriptor: mount() and umount2() would follow a link put in the path's way. */
-	AUTO_FD int fd = descriptor_open(AT_FDCWD, target, O_PATH | O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
+	AUTO_FD int fd =
+		descriptor_open(AT_FDCWD, target, O_PATH | O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
 	g_autofree char *handle = descriptor_path(fd);
 	struct statx status;
 

@@ -5,8 +5,6 @@
 #include "policy/text.h"
 #include "snapshot/part.h"
 
-#define STATUS_LEAKS 4
-
 static void finding_free(void *data)
 {
 	struct finding *finding = data;
@@ -86,8 +84,8 @@ void report_say(GPtrArray *lines, const char *format, ...)
 static int finding_compare(const void *one, const void *other)
 {
 	static const int rank[VERDICT_COUNT] = {
-		[FAILED] = 0,	   [DELETED] = 1,   [WOULD_DELETE] = 2,	 [KEPT_UNSURE] = 3,
-		[KEPT_LIMIT] = 4,  [KEPT_BUSY] = 5, [KEPT_YOUNG] = 6,	 [KEPT_PEER] = 7,
+		[FAILED] = 0,	      [DELETED] = 1,   [WOULD_DELETE] = 2,   [KEPT_UNSURE] = 3,
+		[KEPT_LIMIT] = 4,     [KEPT_BUSY] = 5, [KEPT_YOUNG] = 6,     [KEPT_PEER] = 7,
 		[KEPT_PROTECTED] = 8, [KEPT_LIVE] = 9, [KEPT_SNAPSHOT] = 10,
 	};
 	const struct finding *left = *(struct finding *const *)one;
@@ -158,12 +156,14 @@ char *report_summary(const struct report *report)
 
 	if (!report->enforced)
 		return g_strdup_printf("%u to delete, %u kept. Nothing was changed%s.", leaks, kept,
-				       leaks == 0			     ? ""
-				       : g_str_equal(report->command, "audit") ? "; `reap --enforce` deletes"
-									       : "; add --enforce to delete");
+				       leaks == 0 ? ""
+				       : g_str_equal(report->command, "audit")
+					       ? "; `reap --enforce` deletes"
+					       : "; add --enforce to delete");
 	if (failed > 0)
-		return g_strdup_printf("%u deleted, %u failed, %u kept. The next sweep or reap tries again.",
-				       leaks - failed, failed, kept);
+		return g_strdup_printf(
+			"%u deleted, %u failed, %u kept. The next sweep or reap tries again.",
+			leaks - failed, failed, kept);
 	return g_strdup_printf("%u deleted, %u kept.", leaks, kept);
 }
 
@@ -186,6 +186,16 @@ char *probe_result_describe(const struct probe_result *result)
 		return g_strconcat("failed: ", result->failure, NULL);
 	if (result->retired)
 		return g_strdup("has retired, since its pid is gone");
-	return g_strdup_printf("listed %u agent%s in %" G_GINT64_FORMAT " ms", ids, text_plural(ids),
-			       result->duration_ms);
+	return g_strdup_printf("listed %u agent%s in %" G_GINT64_FORMAT " ms", ids,
+			       text_plural(ids), result->duration_ms);
+}
+
+char *held_agent_size(const struct held_agent *held)
+{
+	g_autofree char *size = g_format_size_full((guint64)held->bytes, G_FORMAT_SIZE_IEC_UNITS);
+	GString *plain = g_string_new(size);
+
+	/* GLib puts a no-break space before the unit. */
+	g_string_replace(plain, "\u00a0", " ", 0);
+	return g_string_free(plain, false);
 }

@@ -7,6 +7,7 @@
 
 #define REPORT_SCHEMA 1
 #define REPORT_UNKNOWN (-1)
+#define STATUS_LEAKS 4
 
 struct finding {
 	char *id;
@@ -71,3 +72,5 @@ char *report_summary(const struct report *report);
 char *finding_kinds(const struct finding *finding);
 /* "listed 1 agent in 12 ms". Raw text. */
 char *probe_result_describe(const struct probe_result *result);
+/* "12 KiB" */
+char *held_agent_size(const struct held_agent *held);

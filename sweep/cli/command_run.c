@@ -1,0 +1,207 @@
+#include "policy/clock.h"
+#include "policy/fault.h"
+#include "snapshot/store/lanes.h"
+#include "sweep/cli/commands.h"
+#include "sweep/cli/sitting.h"
+#include "sweep/closing.h"
+#include "sweep/lane/private_tmp.h"
+#include "sweep/lane/supervise.h"
+#include "sweep/opening.h"
+#include "sweep/privileges.h"
+#include "sweep/purge.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* GitHub kills a cancelled step 10 s after its first signal. */
+#define CANCELLED_SWEEP_END_MS 9500
+
+typedef struct job {
+	const struct arguments *arguments;
+	struct config_file file;
+	struct moment *moment;
+	struct identity *user;
+	struct store *store;
+	struct run *run;
+	struct lane *lane;
+} Job;
+
+static void job_clear(struct job *job)
+{
+	config_file_clear(&job->file);
+	g_clear_pointer(&job->moment, moment_free);
+	g_clear_pointer(&job->user, identity_free);
+	g_clear_pointer(&job->lane, lane_free);
+	g_clear_pointer(&job->run, run_free);
+	g_clear_pointer(&job->store, store_close);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
+
+/* Whether the caller may look at all that the scope covers. */
+static bool scope_is_readable(const struct scope *scope, GError **error)
+{
+	g_autoptr(GPtrArray) directories = inventory_directories(scope);
+
+	for (guint i = 0; i < directories->len; i++)
+		if (access(directories->pdata[i], R_OK | X_OK) < 0 && errno == EACCES)
+			return fault_errno(error, "cannot read %s", (char *)directories->pdata[i]);
+	return true;
+}
+
+static bool config_load(struct job *job, GError **error)
+{
+	const struct arguments *arguments = job->arguments;
+	g_autoptr(GError) cause = NULL;
+
+	if (config_file_read(arguments->config, &job->file, &cause))
+		job->moment = moment_new(&job->file, NULL, &cause);
+	if (job->moment && scope_is_readable(&job->moment->config->scope, &cause))
+		return true;
+	if (geteuid() == 0 || arguments->enforce || arguments->config)
+		return fault(error, "%s", cause->message);
+
+	/* The host's configuration is root's business, and must not deny a user a lane. */
+	console_say("warning: %s; the job gets a lane, and is not swept", cause->message);
+	config_file_clear(&job->file);
+	g_clear_pointer(&job->moment, moment_free);
+	job->moment = moment_new_bare();
+	return true;
+}
+
+static bool has_scope(const struct job *job)
+{
+	return !scope_is_empty(&job->moment->config->scope);
+}
+
+/* What would refuse the sweep refuses the start, before the job can leak anything. */
+static bool start_check(struct job *job, GError **error)
+{
+	const struct arguments *arguments = job->arguments;
+
+	if (!config_load(job, error))
+		return false;
+	if (arguments->enforce && has_scope(job) &&
+	    (!moment_check_probes(job->moment, error) ||
+	     !privileges_check_scope(&job->moment->config->scope, error)))
+		return false;
+	if (arguments->enforce && !job->file.path)
+		console_say("warning: there is no " CONFIG_DEFAULT_PATH ", so nothing is swept");
+	job->user = arguments->user ? identity_find(arguments->user, error) : NULL;
+	return job->user || !arguments->user;
+}
+
+static bool run_open(struct job *job, GError **error)
+{
+	gint64 deadline_ms = arguments_deadline_ms(job->arguments);
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+	struct process self = { .pid = getpid() };
+
+	job->store = store_open(job->arguments->state_dir, STORE_WRITE, deadline_ms, error);
+	if (!job->store)
+		return false;
+	process_read(self.pid, &self);
+	job->run = sitting_new_run(job->arguments, job->store, &self, &job->file);
+	/* Said now, so that `reap` does not enforce a dry run that was killed. */
+	job->run->swept = job->arguments->enforce ? SWEPT_ENFORCING : SWEPT_DRY;
+
+	bool opened = opening_open(job->store, job->run, job->moment->config, deadline_ms, warnings,
+				   error);
+	console_warn(warnings);
+	return opened;
+}
+
+static bool lane_provide(struct job *job, GError **error)
+{
+	const struct arguments *arguments = job->arguments;
+	char **shares =
+		arguments->private_tmp ? private_tmp_shares(arguments->shares, error) : NULL;
+
+	if (arguments->private_tmp && !shares)
+		return false;
+	job->lane = lane_new(job->run->id, shares);
+
+	const struct lane_record record = { .run = job->run->id,
+					    .path = job->lane->top,
+					    .config_path = job->file.path,
+					    .keep_ms = job->moment->config->policy.keep_lanes_ms };
+	return lanes_add(job->store, &record, error) && lane_make(job->lane, job->user, error);
+}
+
+/* Not before the command has started, which is to have all that its caller had. */
+static void privileges_drop(void *data)
+{
+	const struct job *job = data;
+
+	privileges_keep(job->arguments->enforce ? PRIVILEGES_REMOVE : PRIVILEGES_OBSERVE, NULL);
+}
+
+static bool job_sweep(struct job *job, struct sweep *sweep, GError **error)
+{
+	g_autoptr(Run) now = NULL;
+
+	if (!lanes_end(job->store, job->run->id, error) ||
+	    !runs_find(job->store, job->run->id, &now, error))
+		return false;
+
+	/* The command may have swept its own run. */
+	bool sweeping = has_scope(job) && now && now->state != RUN_CLOSED;
+	bool done = sweeping ? closing_sweep(sweep, now, &job->file, error)
+			     : opening_close(job->store, job->run, error);
+	if (!sweeping || !job->arguments->enforce)
+		purge_expired(sweep, job->moment, PURGE_OWN_THINGS);
+	return done;
+}
+
+static int job_finish(struct job *job, const struct outcome *outcome)
+{
+	const struct arguments *arguments = job->arguments;
+	g_autoptr(GError) error = NULL;
+	g_auto(Sitting) sitting = { .command = "run",
+				    .arguments = arguments,
+				    .options.deadline_ms = arguments_deadline_ms(arguments),
+				    .report_fd = STDERR_FILENO };
+
+	if (outcome->cancelled_ms != SUPERVISE_NOT_CANCELLED)
+		sitting.options.deadline_ms = MIN(sitting.options.deadline_ms,
+						  outcome->cancelled_ms + CANCELLED_SWEEP_END_MS);
+	g_clear_pointer(&job->lane, lane_free);
+	if (sitting_begin(&sitting, job->store, job->run, &error))
+		job_sweep(job, sitting.sweep, &error);
+	if (outcome->survivors > 0)
+		report_say(sitting.report->notes,
+			   "%u of the command's processes could not be ended", outcome->survivors);
+
+	/* A run that only lends a lane has nothing to report, unless a program asked or it failed.
+	 */
+	if (has_scope(job) || error || arguments->output ||
+	    !g_str_equal(arguments->format, "text") || sitting.report->errors->len > 0 ||
+	    outcome->survivors > 0)
+		sitting_end(&sitting, &job->file, error);
+	console_progress_end(&sitting.progress);
+	return outcome->status == 0 && arguments->fail_on_leak && report_leaks(sitting.report) > 0
+		       ? STATUS_LEAKS
+		       : outcome->status;
+}
+
+int command_run(const struct arguments *arguments)
+{
+	g_auto(Job) job = { .arguments = arguments };
+	g_autoptr(GError) error = NULL;
+	struct outcome outcome = { .status = STATUS_NOT_STARTED };
+
+	if (supervise_delegate(&outcome.status))
+		return outcome.status;
+	if (start_check(&job, &error) && run_open(&job, &error) && lane_provide(&job, &error)) {
+		const struct launch launch = { .argv = arguments->operands,
+					       .lane = job.lane,
+					       .exports = arguments->exports,
+					       .user = job.user };
+
+		if (supervise_command(launch, privileges_drop, &job, &outcome, &error))
+			return job_finish(&job, &outcome);
+	}
+	console_fail(error);
+	if (job.run && job.run->state == RUN_OPEN)
+		opening_close(job.store, job.run, NULL);
+	return outcome.status;
+}

@@ -1,0 +1,118 @@
+#include "sweep/cli/console.h"
+
+#include "policy/clock.h"
+#include "policy/descriptor.h"
+#include "policy/fault.h"
+#include "policy/text.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PROGRESS_STEP_MS 100
+#define ERASE_LINE "\r\033[K"
+
+void console_say(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_autofree char *raw = g_strdup_vprintf(format, args);
+	va_end(args);
+
+	g_autofree char *clean = text_clean(raw, "");
+	dprintf(STDERR_FILENO, "sweepsafe: %s\n", clean);
+}
+
+void console_warn(const GPtrArray *warnings)
+{
+	for (guint i = 0; i < warnings->len; i++)
+		console_say("warning: %s", (char *)warnings->pdata[i]);
+}
+
+int console_fail(const GError *error)
+{
+	console_say("%s", error->message);
+	return fault_status(error);
+}
+
+static bool file_replace(const GString *text, const char *path, GError **error)
+{
+	struct stat status;
+	bool exists = lstat(path, &status) == 0;
+
+	/* /dev/stdout and its like are written through. Any other link is replaced, not followed.
+	 */
+	if (exists && !S_ISREG(status.st_mode) &&
+	    (!S_ISLNK(status.st_mode) || g_str_has_prefix(path, "/dev/"))) {
+		AUTO_FD int fd = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+
+		return (fd >= 0 && descriptor_write(fd, text->str, text->len)) ||
+		       fault_errno(error, "cannot write %s", path);
+	}
+	if (!g_file_set_contents_full(path, text->str, (gssize)text->len,
+				      G_FILE_SET_CONTENTS_CONSISTENT, 0666, error))
+		return false;
+	if (!exists || !S_ISREG(status.st_mode))
+		return true;
+
+	/* Whoever could read the old file, such as a CI runner or node_exporter, can read the new.
+	 */
+	AUTO_FD int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	return (fd >= 0 && fchmod(fd, status.st_mode & ACCESSPERMS) == 0) ||
+	       fault_errno(error, "cannot give %s its mode again", path);
+}
+
+bool console_deliver(const GString *text, const char *path, int fd, GError **error)
+{
+	if (path)
+		return file_replace(text, path, error) || fault_context(error, "--output");
+	return descriptor_write(fd, text->str, text->len) ||
+	       fault_errno(error, "cannot write its output");
+}
+
+int console_print(const GString *text)
+{
+	g_autoptr(GError) error = NULL;
+
+	return console_deliver(text, NULL, STDOUT_FILENO, &error) ? 0 : console_fail(error);
+}
+
+static bool is_terminal(int fd)
+{
+	return isatty(fd) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+bool console_has_colour(int fd)
+{
+	const char *refusal = g_getenv("NO_COLOR");
+
+	return is_terminal(fd) && !(refusal && *refusal);
+}
+
+void console_progress(const char *doing, const char *agent, guint done, guint total, void *data)
+{
+	struct progress *progress = data;
+
+	if (agent && clock_left_ms(progress->next_ms) > 0)
+		return;
+	progress->next_ms = clock_boot_ms() + PROGRESS_STEP_MS;
+	if (!is_terminal(STDERR_FILENO))
+		return;
+
+	g_autofree char *clean = text_clean(agent ? agent : "", "");
+	if (agent)
+		dprintf(STDERR_FILENO, ERASE_LINE "%s %s (%u of %u)", doing, clean, done + 1,
+			total);
+	else
+		dprintf(STDERR_FILENO, ERASE_LINE "%s", doing);
+	progress->shown = true;
+}
+
+void console_progress_end(struct progress *progress)
+{
+	if (progress->shown)
+		dprintf(STDERR_FILENO, ERASE_LINE);
+	progress->shown = false;
+}

@@ -1,0 +1,217 @@
+#include "sweep/doctor.h"
+
+#include "policy/fault.h"
+#include "policy/text.h"
+#include "probes/child.h"
+#include "snapshot/inventory.h"
+#include "snapshot/store/journal.h"
+#include "snapshot/watch/forks.h"
+#include "snapshot/watch/writes.h"
+#include "sweep/moment.h"
+#include "sweep/privileges.h"
+#include "sweep/report/report.h"
+
+#define MOST_IDS_SHOWN 10
+
+static void diagnosis_free(void *data)
+{
+	struct diagnosis *diagnosis = data;
+
+	g_free(diagnosis->subject);
+	g_free(diagnosis->text);
+	g_free(diagnosis);
+}
+
+static G_GNUC_PRINTF(4, 5) struct diagnosis *say(GPtrArray *found, enum health health,
+						 const char *subject, const char *format, ...)
+{
+	struct diagnosis *diagnosis = g_new0(struct diagnosis, 1);
+	va_list args;
+
+	va_start(args, format);
+	*diagnosis = (struct diagnosis){ health, g_strdup(subject), g_strdup_vprintf(format, args),
+					 health == HEALTH_FAULT ? FAULT_FAILED : 0 };
+	va_end(args);
+	g_ptr_array_add(found, diagnosis);
+	return diagnosis;
+}
+
+static void say_error(GPtrArray *found, const char *subject, const GError *error)
+{
+	say(found, HEALTH_FAULT, subject, "%s", error->message)->status = fault_status(error);
+}
+
+static struct moment *config_examine(GPtrArray *found, const char *path)
+{
+	g_auto(ConfigFile) file = { 0 };
+	g_autoptr(GError) error = NULL;
+	struct moment *moment =
+		config_file_read(path, &file, &error) ? moment_new(&file, NULL, &error) : NULL;
+
+	if (moment && moment_check_scope(moment, &error) && moment_check_probes(moment, &error))
+		say(found, HEALTH_OK, "configuration", "%s, with %u probe%s", file.path,
+		    moment->config->probes->len, text_plural(moment->config->probes->len));
+	else
+		say_error(found, "configuration", error);
+	if (moment && config_protects(moment->config, ""))
+		say(found, HEALTH_WARNING, "configuration",
+		    "protect = * keeps everything; remove that line to go on sweeping");
+	return moment;
+}
+
+static void privileges_examine(GPtrArray *found, const struct scope *scope)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!scope_pattern(scope, PART_USER))
+		say(found, HEALTH_OK, "privileges",
+		    "the scope has no accounts, so it needs no root");
+	else if (!privileges_check_scope(scope, &error))
+		say_error(found, "privileges", error);
+	else if (!child_program_exists("userdel"))
+		say(found, HEALTH_FAULT, "privileges",
+		    "there is no userdel; install the passwd package");
+	else
+		say(found, HEALTH_OK, "privileges", "accounts can be removed");
+}
+
+static void watcher_examine(GPtrArray *found, const struct scope *scope)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Writes) writes = writes_open(scope, &error);
+	g_autoptr(Forks) forks = writes ? forks_open(&error) : NULL;
+
+	if (!writes)
+		say(found, HEALTH_WARNING, "watcher",
+		    "cannot work here (%s), so a job's leaks wait for settle; it needs root on the "
+		    "host itself",
+		    error->message);
+	else if (!forks)
+		say(found, HEALTH_WARNING, "watcher",
+		    "has no fork records (%s), so some leaks wait for settle; allow "
+		    "perf_event_open",
+		    error->message);
+	else
+		say(found, HEALTH_OK, "watcher", "fanotify and fork records work");
+}
+
+static void state_examine(GPtrArray *found, const char *directory, gint64 deadline_ms)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Store) store = store_open(directory, STORE_READ, deadline_ms, &error);
+	g_autoptr(GPtrArray) begun = store && store_verify(store, &error)
+					     ? journal_in_state(store, REMOVAL_BEGUN, &error)
+					     : NULL;
+
+	if (!begun) {
+		say_error(found, "state", error);
+		return;
+	}
+	say(found, HEALTH_OK, "state", "%s%s", store_directory(store),
+	    store_directory_fd(store) < 0 ? " will be made when it is first needed" : " is sound");
+	for (guint i = 0; i < begun->len; i++)
+		say(found, HEALTH_WARNING, "state",
+		    "the removal of %s is unfinished; `sweepsafe reap --enforce` takes it up",
+		    ((struct removal *)begun->pdata[i])->agent);
+}
+
+static GPtrArray *scope_examine(GPtrArray *found, const struct scope *scope)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Accounts) accounts = NULL;
+	GPtrArray *inventory = accounts_refresh(&accounts, &error)
+				       ? inventory_take(scope, accounts, &error)
+				       : NULL;
+
+	if (inventory)
+		say(found, HEALTH_OK, "scope", "%u agent%s on this host", inventory->len,
+		    text_plural(inventory->len));
+	else
+		say_error(found, "scope", error);
+	return inventory;
+}
+
+static char *ids_excerpt(const struct listing *listing)
+{
+	g_autoptr(GList) ids =
+		g_list_sort(g_hash_table_get_keys(listing->ids), (GCompareFunc)strcmp);
+	GString *excerpt = g_string_new(NULL);
+	const GList *id = ids;
+
+	for (int shown = 0; id && shown < MOST_IDS_SHOWN; id = id->next, shown++)
+		g_string_append_printf(excerpt, "%s%s", shown ? ", " : ": ", (char *)id->data);
+	return g_string_free(g_string_append(excerpt, id ? ", ..." : ""), false);
+}
+
+static void listing_examine(GPtrArray *found, const char *subject, const struct listing *listing,
+			    const struct scope *scope, const GPtrArray *inventory)
+{
+	const char *uncaught = NULL;
+	bool matched = g_hash_table_size(listing->ids) == 0;
+
+	for (guint i = 0; i < inventory->len; i++) {
+		const char *id = ((struct agent *)inventory->pdata[i])->id;
+		g_autofree char *user = scope_user(scope, id);
+
+		if (g_hash_table_contains(listing->ids, id) ||
+		    (user && g_hash_table_contains(listing->ids, user)))
+			matched = true;
+		else if (listing_mentions(listing, id) || (user && listing_mentions(listing, user)))
+			uncaught = id;
+	}
+	if (!matched)
+		say(found, HEALTH_WARNING, subject,
+		    "its ids match nothing on this host; check `match`, and that it asks this "
+		    "host");
+	if (uncaught)
+		say(found, HEALTH_WARNING, subject,
+		    "it names %s, but not where `match` looks; mend `match`, or add `total`",
+		    uncaught);
+}
+
+static void probes_examine(GPtrArray *found, const struct config *config,
+			   const GPtrArray *inventory, gint64 deadline_ms)
+{
+	g_autoptr(Roster) roster = roster_new();
+
+	roster_ask(roster, config->probes, ROSTER_ONE_TRY, deadline_ms);
+	for (guint i = 0; i < roster->results->len; i++) {
+		const struct probe_result *result = roster->results->pdata[i];
+		g_autofree char *subject = g_strconcat("probe ", result->name, NULL);
+		g_autofree char *how = probe_result_describe(result);
+		g_autofree char *ids = ids_excerpt(result->listing);
+
+		if (result->failure) {
+			say(found, HEALTH_FAULT, subject,
+			    "%s; nothing is removed until it answers, so mend its daemon or %s",
+			    how, ((struct probe *)config->probes->pdata[i])->origin)
+				->status = FAULT_HELD_BACK;
+			continue;
+		}
+		say(found, HEALTH_OK, subject, "%s%s", how, ids);
+		if (inventory)
+			listing_examine(found, subject, result->listing, &config->scope, inventory);
+	}
+}
+
+GPtrArray *doctor_examine(const char *config_path, const char *state_directory, gint64 deadline_ms)
+{
+	GPtrArray *found = g_ptr_array_new_with_free_func(diagnosis_free);
+	g_autoptr(Moment) moment = config_examine(found, config_path);
+	bool has_scope = moment && !scope_is_empty(&moment->config->scope);
+	g_autoptr(GError) error = NULL;
+
+	if (has_scope) {
+		privileges_examine(found, &moment->config->scope);
+		watcher_examine(found, &moment->config->scope);
+	}
+	if (!privileges_keep(PRIVILEGES_OBSERVE, &error))
+		say_error(found, "privileges", error);
+	state_examine(found, state_directory, deadline_ms);
+
+	g_autoptr(GPtrArray) inventory =
+		has_scope ? scope_examine(found, &moment->config->scope) : NULL;
+	if (moment)
+		probes_examine(found, moment->config, inventory, deadline_ms);
+	return found;
+}

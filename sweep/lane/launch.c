@@ -1,0 +1,76 @@
+#include "sweep/lane/launch.h"
+
+#include "policy/descriptor.h"
+#include "policy/fault.h"
+#include "sweep/lane/private_tmp.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MESSAGE_LIMIT_BYTES 65536
+
+static char **environment_build(const struct launch *launch)
+{
+	const struct lane *lane = launch->lane;
+	char **environment = g_get_environ();
+
+	if (launch->user)
+		environment = identity_export(launch->user, environment);
+	for (char *const *name = launch->exports; name && *name; name++)
+		environment = g_environ_setenv(environment, *name, lane->directory, true);
+	environment = g_environ_setenv(environment, "SWEEPSAFE_RUN", lane->run, true);
+	environment = g_environ_setenv(environment, "SWEEPSAFE_DIR", lane->directory, true);
+	return g_environ_setenv(environment, "SWEEPSAFE_TOKEN", lane->token, true);
+}
+
+/* In the child. Returns only after a failure, with the status for it. */
+static int command_become(const struct launch *launch, GError **error)
+{
+	g_auto(GStrv) environment = environment_build(launch);
+
+	if (launch->lane->shares && !private_tmp_enter(launch->lane, error))
+		return STATUS_NOT_STARTED;
+	if (launch->user && !identity_assume(launch->user)) {
+		fault_errno(error, "--user %s needs root; use sudo", launch->user->name);
+		return STATUS_NOT_STARTED;
+	}
+	/* The job holds the lane's lock too, in case we are killed and it goes on. */
+	fcntl(launch->lane->lock_fd, F_SETFD, 0);
+	sigprocmask(SIG_SETMASK, launch->mask, NULL);
+	execvpe(launch->argv[0], launch->argv, environment);
+	fault_errno(error, "cannot run %s", launch->argv[0]);
+	return errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
+}
+
+pid_t launch_start(const struct launch *launch, int *status, GError **error)
+{
+	int ends[2] = { -1, -1 };
+	pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+	AUTO_FD int read_fd = ends[0], write_fd = ends[1];
+
+	*status = STATUS_NOT_STARTED;
+	if (pid < 0) {
+		fault_errno(error, "cannot start %s", launch->argv[0]);
+		return -1;
+	}
+	if (pid == 0) {
+		GError *failure = NULL;
+		int code = command_become(launch, &failure);
+
+		descriptor_write(write_fd, failure->message, strlen(failure->message));
+		_exit(code);
+	}
+	descriptor_close(&write_fd);
+
+	/* The exec closes the pipe, so anything in it is a complaint. */
+	g_autoptr(GString) complaint = descriptor_read(read_fd, MESSAGE_LIMIT_BYTES);
+	siginfo_t death = { 0 };
+	if (!complaint || complaint->len == 0)
+		return pid;
+	if (waitid(P_PID, (id_t)pid, &death, WEXITED) == 0 && death.si_code == CLD_EXITED)
+		*status = death.si_status;
+	fault(error, "%s", complaint->str);
+	return -1;
+}

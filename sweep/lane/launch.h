@@ -1,0 +1,22 @@
+/* Starts a run's command in its lane, with the caller's descriptors, terminal and process group. */
+#pragma once
+
+#include "sweep/lane/lane.h"
+
+#include <signal.h>
+
+#define STATUS_NOT_STARTED 125
+#define STATUS_NOT_EXECUTABLE 126
+#define STATUS_NOT_FOUND 127
+#define STATUS_SIGNALLED 128
+
+struct launch {
+	char *const *argv;
+	const struct lane *lane;
+	char *const *exports;	     /* further names for the lane's directory; may be NULL */
+	const struct identity *user; /* NULL for the caller */
+	const sigset_t *mask;	     /* the signals that it is to start with blocked */
+};
+
+/* The pid; or -1, with *status set as a shell would. The caller has no other thread. */
+pid_t launch_start(const struct launch *launch, int *status, GError **error);

@@ -1,0 +1,91 @@
+#include "sweep/lane/retire.h"
+
+#include "policy/clock.h"
+#include "policy/descriptor.h"
+#include "policy/fault.h"
+#include "snapshot/place.h"
+#include "snapshot/process.h"
+#include "snapshot/usage.h"
+#include "sweep/remove/erase.h"
+#include "sweep/remove/unmount.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+struct lane_users {
+	struct usage *usage;
+	GHashTable *named; /* the tops of the lanes in some process's environment */
+};
+
+struct lane_users *retire_survey(GError **error)
+{
+	g_autoptr(GArray) pids = process_list(error);
+	struct usage *usage = pids ? usage_survey(error) : NULL;
+
+	if (!usage)
+		return NULL;
+
+	struct lane_users *users = g_new0(struct lane_users, 1);
+	users->usage = usage;
+	users->named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (guint i = 0; i < pids->len; i++) {
+		g_auto(GStrv) environment =
+			process_strings(g_array_index(pids, pid_t, i), "environ");
+		const char *directory = g_environ_getenv(environment, "SWEEPSAFE_DIR");
+
+		if (directory)
+			g_hash_table_add(users->named, g_path_get_dirname(directory));
+	}
+	return users;
+}
+
+void retire_survey_free(struct lane_users *users)
+{
+	usage_free(users->usage);
+	g_hash_table_unref(users->named);
+	g_free(users);
+}
+
+/* NO if what is at the path is not the lane: anyone may take a name in /var/tmp once it is free. */
+static enum answer top_open(const char *real, int *fd)
+{
+	struct statx status;
+
+	if (!place_stat(AT_FDCWD, real, &status))
+		return errno == ENOENT ? ANSWER_NO : ANSWER_UNKNOWN;
+	if (!S_ISDIR(status.stx_mode) || status.stx_uid != geteuid())
+		return ANSWER_NO;
+	*fd = open(real, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return *fd >= 0 ? ANSWER_YES : ANSWER_UNKNOWN;
+}
+
+bool retire_lane(const char *top, const struct lane_users *users, gint64 deadline_ms, bool *gone,
+		 GError **error)
+{
+	g_autofree char *real = NULL, *why = NULL;
+	AUTO_FD int fd = -1;
+
+	if (!place_resolve_parent(top, &real, error))
+		return false;
+
+	enum answer exists = real ? top_open(real, &fd) : ANSWER_NO;
+	*gone = exists == ANSWER_NO;
+	if (exists != ANSWER_YES)
+		return *gone || fault_errno(error, "cannot examine %s", top);
+	/* A free lock proves nothing, because programs close the descriptors that they inherit. */
+	if (flock(fd, LOCK_EX | LOCK_NB) < 0 || g_hash_table_contains(users->named, top))
+		return true;
+
+	const struct usage_question question = { .real = real, .deadline_ms = deadline_ms };
+	enum answer used = usage_find(users->usage, &question, &why);
+	if (used != ANSWER_NO)
+		return used == ANSWER_YES || clock_left_ms(deadline_ms) == 0 ||
+		       fault(error, "%s", why);
+
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	g_ptr_array_add(paths, real);
+	*gone = unmount_below(paths, error) && erase_tree(real, error);
+	return *gone;
+}

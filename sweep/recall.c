@@ -1,0 +1,65 @@
+#include "sweep/recall.h"
+
+#include "policy/descriptor.h"
+#include "policy/fault.h"
+#include "snapshot/store/history.h"
+#include "sweep/origin.h"
+#include "sweep/privileges.h"
+#include "sweep/remove/restore.h"
+#include "sweep/turn.h"
+#include "sweep/unfinished.h"
+
+static GPtrArray *removals_named(struct store *store, const char *name, GError **error)
+{
+	g_autoptr(GPtrArray) removals = journal_of_agent(store, name, error);
+
+	if (!removals || removals->len > 0)
+		return g_steal_pointer(&removals);
+
+	g_autoptr(GPtrArray) events = history_of_agent(store, name, error);
+	if (!events || events->len == 0)
+		return events ? g_steal_pointer(&removals) : NULL;
+	return journal_of_agent(store, ((struct event *)events->pdata[events->len - 1])->agent,
+				error);
+}
+
+static bool removal_claim(struct store *store, struct removal *removal, GError **error)
+{
+	g_autoptr(Config) config = config_recall(removal->config.path, removal->config.text, error);
+	bool won = false;
+
+	if (!config || !privileges_check_scope(&config->scope, error))
+		return false;
+	if (removal->state == REMOVAL_RESTORED)
+		return fault(error, "it has been restored already");
+	/* One that is unfinished still has its own name and some of its own paths. */
+	if (removal->state == REMOVAL_HELD && !restore_check(removal, error))
+		return false;
+	return (removal->state == REMOVAL_PURGING ||
+		journal_advance(store, removal, REMOVAL_RESTORING, &won, error)) &&
+	       (won || fault(error, "it is being purged from the quarantine (keep_quarantine)"));
+}
+
+char *recall_agent(struct store *store, const char *name, gint64 deadline_ms, GPtrArray *lost,
+		   GError **error)
+{
+	AUTO_FD int turn_fd = turn_take(store, TURN_SWEEP, deadline_ms, error);
+	g_autoptr(GPtrArray) removals = turn_fd >= 0 ? removals_named(store, name, error) : NULL;
+
+	if (removals && removals->len == 0)
+		fault(error,
+		      "%s is not in the quarantine; `sweepsafe why %s` tells what became of it",
+		      name, name);
+	if (!removals || removals->len == 0)
+		return NULL;
+
+	struct removal *removal = removals->pdata[removals->len - 1];
+	g_autoptr(Run) actor = origin_new_actor(store);
+	if (!removal_claim(store, removal, error)) {
+		fault_context(error, "%s was not restored, and nothing was changed", name);
+		return NULL;
+	}
+	return unfinished_restore(store, actor, removal, deadline_ms, lost, error)
+		       ? g_strdup(removal->agent)
+		       : NULL;
+}

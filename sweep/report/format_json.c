@@ -1,0 +1,90 @@
+#include "policy/clock.h"
+#include "snapshot/part.h"
+#include "sweep/report/format.h"
+#include "sweep/report/json.h"
+
+static json_t *array_of(const GPtrArray *items, json_t *(*convert)(const void *item))
+{
+	json_t *array = json_array();
+
+	for (guint i = 0; i < items->len; i++)
+		json_array_append_new(array, convert(items->pdata[i]));
+	return array;
+}
+
+static json_t *line_convert(const void *line)
+{
+	return json_of_text(line);
+}
+
+/* Rounded up: after that long, the time has come. */
+static json_t *seconds_of(gint64 duration_ms)
+{
+	return duration_ms == REPORT_UNKNOWN
+		       ? json_null()
+		       : json_integer((duration_ms + SECOND_MS - 1) / SECOND_MS);
+}
+
+static json_t *finding_convert(const void *item)
+{
+	const struct finding *finding = item;
+	json_t *parts = json_array();
+
+	for (guint i = 0; i < finding->parts->len; i++) {
+		const struct part *part = PART_AT(finding->parts, i);
+
+		json_array_append_new(parts,
+				      json_pack("{ss so}", "kind", part_kind_name(part->kind),
+						"name", json_of_text(part->name)));
+	}
+	return json_pack("{so ss so so so}", "id", json_of_text(finding->id), "verdict",
+			 verdict_name(finding->verdict), "reason", json_of_text(finding->reason),
+			 "due_in_seconds", seconds_of(finding->due_in_ms), "parts", parts);
+}
+
+static json_t *probe_convert(const void *item)
+{
+	const struct probe_result *result = item;
+
+	return json_pack("{so sb si sb sI so}", "name", json_of_text(result->name), "ok",
+			 !result->failure, "ids", (int)g_hash_table_size(result->listing->ids),
+			 "retired", result->retired, "duration_ms", (json_int_t)result->duration_ms,
+			 "error", json_of_text(result->failure));
+}
+
+static json_t *open_run_convert(const void *item)
+{
+	const struct open_run *open = item;
+
+	return json_of_run(open->run, open->state);
+}
+
+static json_t *held_convert(const void *item)
+{
+	const struct held_agent *held = item;
+
+	return json_pack("{so so sI so}", "id", json_of_text(held->id), "run",
+			 json_of_text(held->run), "bytes", (json_int_t)held->bytes,
+			 "purged_in_seconds", seconds_of(held->expires_in_ms));
+}
+
+void format_json(GString *out, const struct report *report, G_GNUC_UNUSED const struct style *style)
+{
+	json_t *object = json_pack("{si ss so ss so}", "schema", REPORT_SCHEMA, "command",
+				   report->command, "run", json_of_text(report->run), "mode",
+				   report_mode(report), "time", json_of_time(report->wall_ms));
+
+	json_object_set_new(object, "probes", array_of(report->roster->results, probe_convert));
+	json_object_set_new(object, "notes", array_of(report->notes, line_convert));
+	json_object_set_new(object, "delays", array_of(report->delays, line_convert));
+	json_object_set_new(object, "errors", array_of(report->errors, line_convert));
+	if (report->surveyed) {
+		json_object_set_new(object, "open_runs",
+				    array_of(report->open_runs, open_run_convert));
+		json_object_set_new(object, "quarantine",
+				    array_of(report->quarantine, held_convert));
+		json_object_set_new(object, "last_good_reap",
+				    json_of_time(report->last_good_reap_wall_ms));
+	}
+	json_document_write(out, object, "agents", report->findings, finding_convert);
+}
