@@ -1,0 +1,398 @@
+sweepsafe(8)
+
+# NAME
+
+sweepsafe - remove the users, keys and directories that CI jobs leak, and keep
+live tenants
+
+# SYNOPSIS
+
+*sweepsafe snapshot* [*--owner* _pid_] [*--name* _key_] [_option_...]++
+*sweepsafe sweep* [*--run* _run_] [*--enforce*] [_option_...]++
+*sweepsafe run* [*--enforce*] [_option_...] *--* _command_...++
+*sweepsafe reap* [*--enforce*] [_option_...]++
+*sweepsafe audit* [_option_...]++
+*sweepsafe why* _id_++
+*sweepsafe history* [*--since* _time_]++
+*sweepsafe restore* _id_++
+*sweepsafe doctor*++
+*sweepsafe stamp* _file_...++
+*sweepsafe verify* [*--need-token*] _file_...++
+*sweepsafe* *--help* | *--version*
+
+# DESCRIPTION
+
+sweepsafe cleans up after jobs on a host where a daemon keeps real accounts with
+the same kind of names. Nothing is removed without *--enforce*.
+
+*agent*
+	An id together with its _parts_: an account, a home, keys and run
+	directories. *sweepsafe.conf*(5) says how they are named. All parts share
+	one verdict.
+
+*probe*
+	A command that lists the ids that are live.
+
+*run*
+	One job, from its snapshot to its sweep. It is _live_ until it is closed,
+	its owner process exits or its *--ttl* passes. An unclosed run that is no
+	longer live is _dead_.
+
+*own*
+	An agent is a run's own if the run's watcher saw the owner or its
+	descendants make every write to it, and those processes have exited.
+
+*lane*
+	A fresh directory that *run* gives to its command.
+
+A sweep removes an agent that was absent at the snapshot, that no probe lists,
+and that is either the run's own or older than *settle*. If a probe fails,
+nothing is removed. See *VERDICTS* for the other reasons to keep.
+
+# COMMANDS
+
+*snapshot*
+	Opens a run: starts its watcher, records the agents that exist or are
+	listed, and prints the run's id. Each probe is tried once, and a failure is
+	a warning.
+
+*sweep*
+	Decides on every agent in the scope that the run recorded, and with
+	*--enforce* removes the abandoned ones and closes the run. The run stays
+	open after a dry run, and after exit status 1 or 3.
+
+*run* *--* _command_...
+	Takes a snapshot, runs _command_ in a lane, ends whatever it left running,
+	and sweeps. The report goes to standard error. Without a configuration it
+	only provides the lane. See also *SIGNALS*.
+
+*reap*
+	For cron or a timer. Takes up removals that were cut off, removes the own
+	agents of dead runs, and removes _orphans_: agents that every pass has found
+	unlisted for *orphan_after*, two passes at least. Dry passes count, and a
+	pass with a failed probe starts the count again. A dead run that was last
+	swept dry is closed without removing anything. While one *reap* works, a
+	second exits at once: with 0, or with 3 if the first is past its deadline.
+
+*audit*
+	Shows what *reap* would decide, with the open runs, the quarantine and the
+	time of the last good *reap*. It records nothing, so it does not count as a
+	pass.
+
+*why* _id_
+	Shows what was decided about one agent, when, by which job and for what
+	reason, or says that sweepsafe never removed it.
+
+*history*
+	Shows the same for all agents, and lists the runs.
+
+*restore* _id_
+	Brings back the agent's latest removal from the quarantine: the account with
+	its uid, groups and subordinate ids, linger, home, keys, crontab, mail and
+	extras. It lists what cannot come back. If the name, the uid or a path is
+	taken, it changes nothing. The agent is then protected for
+	*keep_quarantine*.
+
+*doctor*
+	Checks the configuration, the privileges, the watcher's kernel support and
+	the state directory, and asks each probe once.
+
+*stamp* _file_...
+	Records the SHA-256 of a run's build in its lane.
+
+*verify* _file_...
+	Succeeds if the stamped files are unchanged, and each _file_ was written
+	after the stamp, holds no other run's token, and either holds this run's
+	token or lies in its lane.
+
+Where a command or option takes an _id_, the account's name will do too.
+
+# OPTIONS
+
+Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
+*1h30m* or *7d*.
+
+## All commands
+
+*--config* _file_
+	The main configuration file. Drop-ins still apply.
+
+*--state-dir* _directory_
+	Where the database, the locks and the quarantine are. Runs know of each
+	other, and sweeps take turns, only within one state directory.
+
+*-h*, *--help*
+	Shows the command's options and an example.
+
+## Opening a run (snapshot, run)
+
+*--owner* _pid_
+	For *snapshot*: the job's process. The default is the parent, looking past
+	sudo. Process 1 is refused under systemd. *run* is its own owner.
+
+*--name* _key_
+	A name that *--run* accepts in place of the id. No two live runs may have
+	the same one.
+
+*--ttl* _time_
+	How long the run may count as live. The default is 24h.
+
+## Naming a run (sweep, stamp, verify)
+
+*--run* _run_
+	The run's id or name. The default is *SWEEPSAFE_RUN*.
+
+## Sweeping (sweep, run, reap, audit)
+
+*--enforce*
+	Removes what is abandoned, then purges expired quarantine, lanes and
+	history. Not for *audit*.
+
+*--dry-run*
+	The default: reports what would go, and leaves every agent alone. Not for
+	*audit*.
+
+*--settle* _time_
+	Overrides *settle*. With 0, *sweep* and *run* remove any unlisted agent that
+	is new since the snapshot, including a tenant in mid-spawn.
+
+*--max-delete* _n_
+	Overrides *max_delete*.
+
+*--deadline* _time_
+	Bounds the waits for probes, locks, hooks and processes. The default is
+	120s, and for *reap* 10m. A removal that has begun gets at least 2s. *run*
+	allows this long for its snapshot and again for its sweep, and does not
+	limit its command. *snapshot*, *restore* and *doctor* take it too.
+
+*--fail-on-leak*
+	Exits with 4 if any agent is WOULD_DELETE or DELETED.
+
+*--quiet*
+	In text and Markdown, prints nothing unless there is a reason for a non-zero
+	status, and then only the agents that need a person.
+
+*--verbose*
+	Lists every kept agent. Otherwise more than ten with one verdict are folded
+	into a count.
+
+*--format* *text*|*json*|*markdown*|*prometheus*
+	The report's format. *why* and *history* take *text* and *json*.
+
+*--output* _file_
+	Replaces _file_ atomically with the report. What needs a person still goes
+	to standard error. *why* and *history* take it too.
+
+## Choosing agents (reap)
+
+*--only* _id_
+	Considers only this agent, and waives its age, *spare_forgotten* and
+	*max_delete*. Every other reason to keep it holds. Repeatable.
+
+*--only-from* _file_
+	The same for a file with one id on each line, or *-* for standard input.
+	Blank lines, and lines that start with #, are skipped.
+
+## Lanes (run)
+
+*--user* _name_
+	Runs the command as this account, which gets the lane. Needs root.
+
+*--export* _name_
+	Also sets this variable to the lane's directory. Repeatable.
+
+*--private-tmp*
+	Mounts a directory of the lane over /tmp, for the command and its
+	descendants only. Needs root; if it fails, the command does not start.
+
+*--share* _path_
+	With *--private-tmp*, keeps an existing path below /tmp visible. Repeatable.
+	The working directory and *SSH_AUTH_SOCK* are always kept.
+
+## Other
+
+*--need-token*
+	For *verify*: each file must hold the run's token, even if it lies in the
+	lane.
+
+*--since* _time_
+	For *history*: how far to go back, as a duration, a date such as 2026-01-31,
+	or an ISO 8601 time. The default zone is UTC.
+
+# VERDICTS
+
+The first that applies is the verdict.
+
+*KEPT_PROTECTED*
+	It matches *protect*, or was restored within *keep_quarantine*. Or its uid
+	is below *min_uid* or shared with another account; it called sweepsafe; its
+	account comes from NSS and not /etc/passwd; or one of its directories holds
+	another account's home, other agents' parts or the state directory.
+
+*KEPT_LIVE*
+	A probe listed it in any answer during this command.
+
+*KEPT_SNAPSHOT*
+	It existed or was listed when the run began, or has a part that is dated
+	before then.
+
+*KEPT_UNSURE*
+	A probe failed, evidence is unreadable or ambiguous, a part changed after
+	the decision, or the deadline or a signal came first.
+
+*KEPT_PEER*
+	Another live run made it. Or it is not this run's own, and appeared while a
+	run that is still live was open.
+
+*KEPT_YOUNG*
+	It is not the run's own and is younger than *settle*. For *reap*, it has not
+	been watched for *orphan_after*.
+
+*KEPT_BUSY*
+	Somebody else's process has its uid and would block *userdel*(8). Or it is
+	not the run's own, and either an outside process uses its files or it is
+	_forgotten_: a probe listed these same parts earlier (*spare_forgotten*).
+
+*KEPT_LIMIT*
+	More than *max_delete* agents are due by age alone, so none of them goes.
+
+*WOULD_DELETE*
+	It is abandoned, and this is a dry run.
+
+*DELETED*
+	It was removed, and checked to be gone.
+
+*FAILED*
+	Something is left, which the reason names. The account stays until the rest
+	has gone. The next enforcing *sweep* or *reap* tries again.
+
+# EXIT STATUS
+
+*0*
+	Done.
+
+*1*
+	An error, or a FAILED verdict.
+
+*2*
+	A mistake in the command line or the configuration.
+
+*3*
+	Held back: a failed probe, the deadline, KEPT_UNSURE, KEPT_BUSY or
+	KEPT_LIMIT.
+
+*4*
+	Leaks were found, and *--fail-on-leak* was given.
+
+*5*
+	*verify* cannot attribute a file to the run's build.
+
+Of 1, 3 and 4, the lowest that applies is the status. *doctor* exits with the
+lowest status among its faults; warnings leave it at 0.
+
+*run* exits with its command's status, whatever becomes of the sweep, except
+that *--fail-on-leak* turns a 0 into 4. It exits with 2 for a mistake in its
+command line, 125 if it cannot set up the run or the lane, 126 if the command
+cannot be executed, 127 if it is not found, and 128 plus the signal's number if
+a signal ended it.
+
+# SIGNALS
+
+*run* passes INT, TERM, HUP and QUIT to the command and all of its descendants.
+It kills them 5s after the first signal, or at the second, and then sweeps with
+a deadline of 9.5s from the first. When the command ends by itself, what it left
+running gets TERM, and KILL 1s later.
+
+*sweep* and *reap* ignore HUP and PIPE. Once removals have begun, INT and TERM
+stop them after the removal in hand.
+
+# ENVIRONMENT
+
+*SWEEPSAFE_CONFIG*
+	The default for *--config*.
+
+*SWEEPSAFE_RUN*
+	The default for *--run*. *run* sets it for its command.
+
+*SWEEPSAFE_DIR*, *SWEEPSAFE_TOKEN*
+	Set by *run*: the lane's directory, and a token that is unique to the run.
+	*stamp* and *verify* find the lane through *SWEEPSAFE_DIR*.
+
+*XDG_STATE_HOME*
+	Holds the state directory of a caller who is not root.
+
+*SUDO_USER*
+	This account is never removed.
+
+*NO_COLOR*
+	If not empty, turns colour off. Colour and progress appear only on a
+	terminal whose *TERM* is not dumb.
+
+*GITHUB_SERVER_URL*, *GITHUB_REPOSITORY*, *GITHUB_RUN_ID*
+	Together they make the job's URL, which is recorded with the run. Otherwise
+	the first of *CI_JOB_URL*, *BUILDKITE_BUILD_URL* and *BUILD_URL* is taken.
+	If sweepsafe has none of these, it looks in the owner's environment.
+
+Probes and *on_remove* inherit no environment; see *sweepsafe.conf*(5).
+
+# FILES
+
+/etc/sweepsafe/sweepsafe.conf
+	The main configuration file.
+
+/etc/sweepsafe/conf.d/\*.conf, /run/sweepsafe/conf.d/\*.conf
+	Drop-ins.
+
+/var/lib/sweepsafe
+	Root's state directory. Other users have $XDG_STATE_HOME/sweepsafe, by
+	default ~/.local/state/sweepsafe. It holds state.db, quarantine/, the locks
+	and the watchers' sockets.
+
+.sweepsafe-quarantine
+	The quarantine on any other file system, at the top of that file system.
+
+/var/tmp/sweepsafe-_run_/lane
+	A run's lane.
+
+# LOGGING
+
+Each removal, failure and restore is recorded in the database, in syslog
+(facility authpriv, tag sweepsafe), and in the kernel's audit log as a
+TRUSTED_APP record with op=sweepsafe. A host need not have syslog or audit.
+
+# PRIVILEGES
+
+Removing accounts needs CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_KILL and
+CAP_SYS_PTRACE; a missing one is named before anything is touched. The watcher,
+unmounting and *--private-tmp* need CAP_SYS_ADMIN. Lanes, and a scope without
+accounts, need no root. Without a watcher no agent is a run's own, so every leak
+waits for *settle*.
+
+A sudoers rule for sweepsafe grants full root: *run* starts any command, and so
+does a probe in a file given with *--config*.
+
+# EXAMPLES
+
+In a script's EXIT trap:
+
+```
+run=$(sweepsafe snapshot --owner $$) || exit
+trap 'sweepsafe sweep --run "$run" --enforce || true' EXIT
+```
+
+Around a command, which also cleans up after a cancelled job:
+
+```
+exec sweepsafe run --enforce -- make test
+```
+
+Find out what became of an agent, and undo it:
+
+```
+sweepsafe why a1b2
+sweepsafe restore a1b2
+```
+
+# SEE ALSO
+
+*sweepsafe.conf*(5), *userdel*(8), *fanotify*(7)

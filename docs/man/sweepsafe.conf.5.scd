@@ -1,0 +1,230 @@
+sweepsafe.conf(5)
+
+# NAME
+
+sweepsafe.conf - what sweepsafe may remove, and whom it asks first
+
+# SYNOPSIS
+
+/etc/sweepsafe/sweepsafe.conf++
+/etc/sweepsafe/conf.d/\*.conf++
+/run/sweepsafe/conf.d/\*.conf
+
+# DESCRIPTION
+
+The main file has a *[scope]*, which names the parts of an agent, an optional
+*[policy]*, and a *[probe* _name_*]* for each source of live ids. *--config* or
+*SWEEPSAFE_CONFIG* selects another main file. *sweepsafe doctor* checks it.
+
+A run is swept with the scope that it recorded at its snapshot, and with the
+probes and *protect* lines that hold at the time of the sweep.
+
+# SYNTAX
+
+A line is a section header, _key_ *=* _value_, a comment (starting with # or ;)
+or blank. Values have no quotes, no trailing comments and no continuation
+lines. Indentation, CRLF and a UTF-8 byte order mark make no difference. A key
+may stand once in its section unless it is marked repeatable.
+
+A duration is a number of seconds, or numbers with the units *d*, *h*, *m*, *s*
+and *ms* in that order: *90*, *20m*, *1h30m*, *7d*. Durations count the time for
+which the host is up, so changing the date ages nothing.
+
+A regex is Perl-compatible and matches bytes. A glob is as in *fnmatch*(3).
+
+Any mistake is reported with its file and line, and stops the command. A file
+that everyone may write is refused. So is one below /etc or /run/sweepsafe that
+root does not own.
+
+# SCOPE
+
+A scope needs at least one of *user*, *home*, *key* and *rundir*. Any one such
+part makes an agent. In each of these keys *{id}* stands once, in the last
+component. Paths are absolute and have no "..". A pattern that would cover
+ordinary names, such as *user = {id}* or *rundir = /tmp/{id}*, is refused.
+
+*id* = _regex_
+	What a whole id looks like. Other names are ignored. The default
+	is [A-Za-z0-9\_-]+.
+
+*user* = _name_
+	The account's name, such as *ci-{id}*.
+
+*home* = _path_
+	The home, which is quarantined. The home field in /etc/passwd is never
+	followed. The default is /home/ and then *user*.
+
+*key* = _path_
+	A file or directory to quarantine. Repeatable.
+
+*rundir* = _path_
+	A directory to delete. It cannot be restored. Repeatable.
+
+*unit* = _glob_
+	systemd units to stop before the agent's processes are killed. It starts
+	with fixed text and has *{id}* or *{uid}*. A unit that fits another agent
+	too is left alone. Repeatable.
+
+*extra* = _path_
+	A further path to quarantine, with *{id}* or *{uid}* in any component. It
+	goes with an agent, but does not make one. Repeatable.
+
+*on_remove* = _command_
+	Runs before each removal, as a probe's command does, with *SWEEPSAFE_ID*,
+	*SWEEPSAFE_USER* and *SWEEPSAFE_UID* set; the last two are empty where there
+	is no such thing. If it fails, the verdict is FAILED and the agent is left
+	whole. It runs again when a removal is retried.
+
+*protect* = _glob_
+	Ids or account names that are never removed. One glob on each line.
+	Repeatable.
+
+# POLICY
+
+*settle* = _duration_
+	The longest that a daemon may take from an agent's last write to listing
+	it. A sweep keeps a younger agent unless it is the run's own. The default is
+	20m.
+
+*orphan_after* = _duration_
+	How long *reap* watches an unlisted agent before removing it. If *settle* is
+	longer, that counts instead. The default is 1h.
+
+*max_delete* = _n_
+	If more agents than this are due by age alone, none of them is removed. A
+	run's own agents, and those chosen with *--only*, do not count. The default
+	is 10.
+
+*min_uid* = _n_
+	Accounts with a lower uid are protected, and uid 0 always is. The default is
+	1000.
+
+*spare_forgotten* = *always*|*running*|*never*
+	Whether to keep an agent that a probe once listed and none lists now. With
+	*running*, the default, it is kept while it has processes. Choose *always*
+	for a daemon that can lose its records, and *never* where every id drops off
+	the list in the end.
+
+*max_answer_age* = _duration_
+	Before a removal, the probes are asked again if their last answer ended
+	longer ago than this. 0 asks before every removal. The default is 1s.
+
+*keep_quarantine* = _duration_
+	How long a removal can be restored, and how long a restored agent is
+	protected. The home of a run's own agent expires after an hour at most. The
+	default is 7d.
+
+*keep_lanes* = _duration_
+	How long a lane outlives its run. One that a process uses stays longer. The
+	default is 1d.
+
+*keep_history* = _duration_
+	How far back *why* and *history* reach. The default is 90d.
+
+*probes* = *none*
+	Declares that there is nobody to ask. Without it, *--enforce* is refused
+	when there is no probe. With it, any change inside an agent's directories
+	renews its age.
+
+# PROBES
+
+All probes are asked at the same time. An agent is live if any of them gives its
+id or its account's name. If any of them fails, nothing is removed.
+
+*command* = _command_
+	Required. It is run by *bash -e -o pipefail -c* in /, with no standard
+	input. Its environment is LANG=C.UTF-8, its account's HOME, USER and
+	LOGNAME, and a PATH of /usr/local/sbin, /usr/local/bin, /usr/sbin, /usr/bin,
+	/sbin and /bin. It must exit with 0. Colour codes, CRLF and a byte order
+	mark in its answer are ignored.
+
+*match* = _regex_
+	Tried on each line; its first group is an id. By default the first word of
+	each line is one.
+
+*total* = _regex_
+	Finds the line after the ids whose first group is their number. Reading
+	stops there, and the probe fails if that line is missing or the number
+	differs. Without *total*, an agent whose id or account name stands as a word
+	anywhere in the answer, uncaught by *match*, is KEPT_UNSURE.
+
+*empty* = _regex_
+	The whole answer, trimmed of white space, that means "no agents". It needs
+	no total. Any other answer without an id is a failure. *^$* accepts silence.
+
+*timeout* = _duration_
+	For each try. Then the command's process group is killed. The default is
+	35s.
+
+*retries* = _n_
+	Tries after the first, with pauses that double from 250ms up to 5s. The
+	default is 3. *snapshot* and *doctor* try once.
+
+*user* = _name_
+	The account to run as. The default is the caller's.
+
+*env* = _NAME_*=*_value_
+	Adds to the environment. Repeatable.
+
+*pid* = _n_
+	Once this process has gone, the probe is retired: it is not asked, and does
+	not fail. For a drop-in that a short-lived daemon writes.
+
+# DROP-INS
+
+Files named \*.conf in the two conf.d directories are read with every main file.
+They may hold only *[probe* _name_*]* sections, and *protect* lines under
+*[scope]*. If two files use one probe name, both probes are asked.
+
+This drop-in stops all removals, also in a sweep that is under way:
+
+```
+[scope]
+protect = *
+```
+
+# LIMITS
+
+Beyond any of these sweepsafe stops with an error, or counts the probe as
+failed. It never acts on part of an input.
+
+[[ *Input*
+:[ *Limit*
+|  a configuration file
+:  1 MiB
+|  probes
+:  64
+|  one probe's answer
+:  64 MiB, or 1,000,000 names
+|  agents in scope
+:  100,000
+|  /etc/passwd
+:  64 MiB
+|  the file of *--only-from*
+:  16 MiB
+|  a duration
+:  100 years
+
+# EXAMPLE
+
+```
+[scope]
+id = [a-z0-9-]{1,63}
+user = bunker-{id}
+key = /etc/bunkerd/ssh/{id}
+rundir = /run/bunker/{id}
+protect = demo-*
+
+[policy]
+spare_forgotten = always
+
+[probe bunkerd]
+command = bunker list --status all --server local
+match = ^  ([a-z0-9-]+)\\s
+total = ^Total: (\\d+) agents
+empty = ^No agents found\\.$
+```
+
+# SEE ALSO
+
+*sweepsafe*(8), *pcre2pattern*(3)
