@@ -1,0 +1,28 @@
+# `make lint`. Each file has a target of its own, so -j helps and a second run is quick.
+
+LINT := $(BUILD)/lint
+LINTED_TREES := policy probes snapshot sweep tests contrib .ci
+ALL_C := $(sort $(shell find $(LINTED_TREES) -name '*.[ch]'))
+ALL_HEADERS := $(filter %.h,$(ALL_C))
+ALL_SHELL = $(shell grep -rlE -m1 '^\#(!.*\b(sh|bash|bats)\b| shellcheck shell=)' $(LINTED_TREES) debian) \
+	$(wildcard tests/bats/*.bats)
+
+.PHONY: lint lint-format lint-shell
+
+lint: lint-format lint-shell $(SOURCES:%.c=$(LINT)/%.analyzed) \
+	$(patsubst %.c,$(LINT)/%.tidy,$(filter %.c,$(ALL_C)))
+
+lint-format: | $(filter setup,$(MAKECMDGOALS))
+	@clang-format --dry-run --Werror $(ALL_C)
+
+lint-shell: | $(filter setup,$(MAKECMDGOALS))
+	@printf '%s\n' $(sort $(ALL_SHELL)) | xargs -n 4 shellcheck -x
+
+$(LINT)/%.analyzed: %.c $(ALL_HEADERS) | $(filter setup,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	@gcc $(ALL_CFLAGS) -Werror -fanalyzer -c -o $@ $<
+
+$(LINT)/%.tidy: %.c $(ALL_HEADERS) .clang-tidy | $(filter setup,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@mv $@.log $@
