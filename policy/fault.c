@@ -1,6 +1,7 @@
 #include "policy/fault.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 bool fault(GError **error, const char *format, ...)
 {
@@ -30,7 +31,10 @@ bool fault_errno(GError **error, const char *format, ...)
 	va_start(args, format);
 	char *action = g_strdup_vprintf(format, args);
 	va_end(args);
-	fault(error, "%s: %s", action, g_strerror(cause));
+	fault(error, "%s: %s%s", action, g_strerror(cause),
+	      (cause == EACCES || cause == EPERM) && geteuid() != 0
+		      ? "; that may need root, so try sudo"
+		      : "");
 	g_free(action);
 	errno = cause;
 	return false;

@@ -86,7 +86,7 @@ bool scope_set_id(struct scope *scope, const char *regex, GError **error)
 	GRegex *whole = alone ? g_regex_new(anchored, G_REGEX_RAW, 0, error) : NULL;
 
 	if (!whole)
-		return false;
+		return fault_context(error, "an id is a regex such as [a-z0-9-]+, not a glob");
 	if (scope->id)
 		g_regex_unref(scope->id);
 	scope->id = whole;

@@ -115,6 +115,23 @@ static void state_examine(GPtrArray *found, const char *directory, gint64 deadli
 		    ((struct removal *)begun->pdata[i])->agent);
 }
 
+static void typos_examine(GPtrArray *found, const struct scope *scope, const GPtrArray *inventory)
+{
+	g_autoptr(GPtrArray) directories = inventory_directories(scope);
+	bool has_account = false;
+
+	for (guint i = 0; i < directories->len; i++)
+		if (!g_file_test(directories->pdata[i], G_FILE_TEST_IS_DIR))
+			say(found, HEALTH_WARNING, "scope",
+			    "%s does not exist; check its spelling, unless it is made later",
+			    (char *)directories->pdata[i]);
+	for (guint i = 0; i < inventory->len; i++)
+		has_account |= agent_uid(inventory->pdata[i]) >= 0;
+	if (inventory->len > 0 && !has_account && scope_pattern(scope, PART_USER))
+		say(found, HEALTH_WARNING, "scope",
+		    "no agent has an account; check the spelling of `user`");
+}
+
 static GPtrArray *scope_examine(GPtrArray *found, const struct scope *scope)
 {
 	g_autoptr(GError) error = NULL;
@@ -128,6 +145,8 @@ static GPtrArray *scope_examine(GPtrArray *found, const struct scope *scope)
 		    text_plural(inventory->len));
 	else
 		say_error(found, "scope", error);
+	if (inventory)
+		typos_examine(found, scope, inventory);
 	return inventory;
 }
 

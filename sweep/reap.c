@@ -107,10 +107,11 @@ bool reap_pass(struct sweep *sweep, const struct config_file *file, GError **err
 	if (!pass)
 		return false;
 
-	bool has_scope = !scope_is_empty(pass_scope(pass));
+	g_autoptr(GError) no_scope = NULL;
+	bool has_scope = moment_check_scope(pass->moment, &no_scope);
 	if (!has_scope)
-		report_say(sweep->report->notes, "no orphans were looked for: %s has no [scope]",
-			   file->path ? file->path : CONFIG_DEFAULT_PATH);
+		report_say(sweep->report->notes, "no orphans were looked for: %s",
+			   no_scope->message);
 	if ((has_scope && !enforce_check(pass, error)) || !sweep_take_turn(sweep, error) ||
 	    !unfinished_take_up(sweep, file, error) || !dead_runs_reap(sweep, file, error))
 		return false;
@@ -122,6 +123,6 @@ bool reap_pass(struct sweep *sweep, const struct config_file *file, GError **err
 	if (sweep->options.mode != SWEEP_ENFORCE)
 		return true;
 	purge_expired(sweep, pass->moment, PURGE_EVERYTHING);
-	return sweep->options.only || report_status(sweep->report, false) != 0 ||
+	return !has_scope || sweep->options.only || report_status(sweep->report, false) != 0 ||
 	       history_mark_good_reap(sweep->store, error);
 }

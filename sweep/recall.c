@@ -9,6 +9,8 @@
 #include "sweep/turn.h"
 #include "sweep/unfinished.h"
 
+#include <unistd.h>
+
 static GPtrArray *removals_named(struct store *store, const char *name, GError **error)
 {
 	g_autoptr(GPtrArray) removals = journal_of_agent(store, name, error);
@@ -48,8 +50,9 @@ char *recall_agent(struct store *store, const char *name, gint64 deadline_ms, GP
 
 	if (removals && removals->len == 0)
 		fault(error,
-		      "%s is not in the quarantine; `sweepsafe why %s` tells what became of it",
-		      name, name);
+		      "%s is not in the quarantine of %s; `%ssweepsafe why %s` tells what became "
+		      "of it",
+		      name, store_directory(store), geteuid() == 0 ? "" : "sudo ", name);
 	if (!removals || removals->len == 0)
 		return NULL;
 

@@ -54,7 +54,8 @@ static bool directory_open(struct store *store, enum store_access access, GError
 	if (status.st_uid != geteuid() || status.st_mode & (S_IWGRP | S_IWOTH))
 		return fault(error,
 			     "others may write the state directory %s, and what it holds decides "
-			     "what is removed; chown it to uid %u and chmod 700 it",
+			     "what is removed; give --state-dir a directory for sweepsafe alone, "
+			     "of uid %u and mode 700",
 			     store->directory, geteuid());
 	return true;
 }

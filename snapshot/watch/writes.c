@@ -49,24 +49,28 @@ static struct marked *marked_find(const struct writes *writes, const char *path)
 	return NULL;
 }
 
+static struct marked *marked_get(struct writes *writes, const char *path)
+{
+	struct marked *marked = marked_find(writes, path);
+
+	if (!marked) {
+		marked = g_new0(struct marked, 1);
+		marked->path = g_strdup(path);
+		marked->mask = APPEARING;
+		g_ptr_array_add(writes->marks, marked);
+	}
+	return marked;
+}
+
 /* Adds the directory and all above it, so that one that is made or replaced later is noticed. */
 static struct marked *marked_add(struct writes *writes, const char *directory)
 {
-	struct marked *marked = NULL;
+	for (const char *slash = directory; (slash = strchr(slash, '/')); slash++) {
+		g_autofree char *above = g_strndup(directory, (gsize)MAX(slash - directory, 1));
 
-	for (size_t end = 0, length = strlen(directory); end <= length; end++) {
-		if (directory[end] != '/' && directory[end] != '\0')
-			continue;
-		g_autofree char *path = g_strndup(directory, MAX(end, 1));
-		marked = marked_find(writes, path);
-		if (!marked) {
-			marked = g_new0(struct marked, 1);
-			marked->path = g_steal_pointer(&path);
-			marked->mask = APPEARING;
-			g_ptr_array_add(writes->marks, marked);
-		}
+		marked_get(writes, above);
 	}
-	return marked;
+	return marked_get(writes, directory);
 }
 
 static GBytes *handle_join(const void *fsid, const struct file_handle *handle)
@@ -148,8 +152,7 @@ struct writes *writes_open(const struct scope *scope, GError **error)
 	writes->scope = scope;
 	writes->marks = g_ptr_array_new_with_free_func(marked_free);
 	writes->mounts_fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
-	/* Anyone may use fanotify, but is then told no pids. Unlimited marks ask for the privilege.
-	 */
+	/* Without privilege fanotify tells no pids. Asking for unlimited marks demands it. */
 	writes->fd = fanotify_init(FAN_CLASS_NOTIF | FAN_REPORT_DFID_NAME | FAN_UNLIMITED_MARKS |
 					   FAN_NONBLOCK | FAN_CLOEXEC,
 				   O_RDONLY);

@@ -54,7 +54,7 @@ static bool since_parse(const char *text, gint64 *wall_ms, GError **error)
 #define NUMBER(field, convert) G_OPTION_ARG_FILENAME, offsetof(struct arguments, field), convert
 
 static const struct option {
-	unsigned sets;
+	size_t sets;
 	const char *name, *value, *help;
 	GOptionArg kind;
 	size_t offset;

@@ -87,6 +87,8 @@ static bool start_check(struct job *job, GError **error)
 	if (arguments->enforce && !job->file.path)
 		console_say("warning: there is no " CONFIG_DEFAULT_PATH ", so nothing is swept");
 	job->user = arguments->user ? identity_find(arguments->user, error) : NULL;
+	if (job->user && job->user->uid != geteuid() && geteuid() != 0)
+		return fault(error, "--user %s needs root; use sudo", arguments->user);
 	return job->user || !arguments->user;
 }
 

@@ -93,10 +93,13 @@ static int orphans_sweep(const struct arguments *arguments, enum store_access ac
 	if (!store)
 		return console_fail(error);
 	if (reaping) {
-		turn_fd = turn_take(store, TURN_REAP, 0, &error);
+		/* The reap at work does a second one's job, but not an operator's choice. */
+		turn_fd =
+			turn_take(store, TURN_REAP, only ? sitting.options.deadline_ms : 0, &error);
 		if (turn_fd < 0)
-			return error->code == FAULT_HELD_BACK ? second_reap_leave(store, arguments)
-							      : console_fail(error);
+			return error->code == FAULT_HELD_BACK && !only
+				       ? second_reap_leave(store, arguments)
+				       : console_fail(error);
 		turn_promise(turn_fd, sitting.options.deadline_ms);
 		actor = origin_new_actor(store);
 	}

@@ -51,17 +51,17 @@ static bool file_replace(const GString *text, const char *path, GError **error)
 		return (fd >= 0 && descriptor_write(fd, text->str, text->len)) ||
 		       fault_errno(error, "cannot write %s", path);
 	}
-	if (!g_file_set_contents_full(path, text->str, (gssize)text->len,
-				      G_FILE_SET_CONTENTS_CONSISTENT, 0666, error))
-		return false;
-	if (!exists || !S_ISREG(status.st_mode))
-		return true;
 
-	/* Whoever could read the old file, such as a CI runner or node_exporter, can read the new.
-	 */
-	AUTO_FD int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	return (fd >= 0 && fchmod(fd, status.st_mode & ACCESSPERMS) == 0) ||
-	       fault_errno(error, "cannot give %s its mode again", path);
+	/* Whoever could read the old file, such as node_exporter, can read the new. */
+	mode_t mask = umask(0);
+	mode_t mode = exists && S_ISREG(status.st_mode) ? status.st_mode : ~mask;
+	bool written = g_file_set_contents_full(path, text->str, (gssize)text->len,
+						G_FILE_SET_CONTENTS_CONSISTENT,
+						(int)(mode & DEFFILEMODE), error);
+
+	umask(mask);
+	return written ||
+	       fault_context(error, "%s needs a directory that exists and can be written", path);
 }
 
 bool console_deliver(const GString *text, const char *path, int fd, GError **error)

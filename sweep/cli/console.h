@@ -23,6 +23,6 @@ struct progress {
 	bool shown;
 };
 
-void console_progress(const char *doing, const char *agent, guint done, guint total,
-		      void *progress);
+/* `data` is a struct progress. */
+void console_progress(const char *doing, const char *agent, guint done, guint total, void *data);
 void console_progress_end(struct progress *progress);

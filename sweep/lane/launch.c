@@ -33,15 +33,17 @@ static int command_become(const struct launch *launch, GError **error)
 	if (launch->lane->shares && !private_tmp_enter(launch->lane, error))
 		return STATUS_NOT_STARTED;
 	if (launch->user && !identity_assume(launch->user)) {
-		fault_errno(error, "--user %s needs root; use sudo", launch->user->name);
+		fault_errno(error, "cannot become the user %s", launch->user->name);
 		return STATUS_NOT_STARTED;
 	}
 	/* The job holds the lane's lock too, in case we are killed and it goes on. */
 	fcntl(launch->lane->lock_fd, F_SETFD, 0);
 	sigprocmask(SIG_SETMASK, launch->mask, NULL);
 	execvpe(launch->argv[0], launch->argv, environment);
-	fault_errno(error, "cannot run %s", launch->argv[0]);
-	return errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
+
+	int cause = errno;
+	fault(error, "cannot run %s: %s", launch->argv[0], g_strerror(cause));
+	return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
 }
 
 pid_t launch_start(const struct launch *launch, int *status, GError **error)

@@ -104,10 +104,11 @@ bool private_tmp_enter(const struct lane *lane, GError **error)
 	g_autofree int *fds = g_new0(int, g_strv_length(lane->shares));
 
 	if (unshare(CLONE_NEWNS) < 0)
-		return fault_errno(error, "--private-tmp needs root (CAP_SYS_ADMIN); use sudo with "
-					  "--user, or --export TMPDIR instead");
-	/* Where / is shared, as under systemd, the bind would otherwise cover the host's /tmp too.
-	 */
+		return fault(error,
+			     "--private-tmp is refused (%s); it needs root with CAP_SYS_ADMIN, so "
+			     "use sudo with --user, or --export TMPDIR instead",
+			     g_strerror(errno));
+	/* Where / is shared, as under systemd, the bind would cover the host's /tmp too. */
 	if (mount(NULL, "/", NULL, MS_SLAVE | MS_REC, NULL) < 0)
 		return fault_errno(error, "cannot part its mounts from the host's");
 

@@ -91,7 +91,7 @@ static enum answer is_own(struct pass *pass, struct candidate *candidate, char *
 		return pass->unfinished->own ? ANSWER_YES : ANSWER_NO;
 	}
 	*why = writes_flaw(pass, candidate);
-	if (*why)
+	if (*why || !pass->run)
 		return ANSWER_NO;
 	*why = running_maker(pass, candidate->claim);
 	candidate->maker_runs = *why != NULL;
