@@ -1,5 +1,4 @@
-/* Checks that sweepsafe can work on this host, and says how to mend what cannot. Changes nothing.
- */
+/* Checks that sweepsafe can work here, and says how to mend what cannot. Changes nothing. */
 #pragma once
 
 #include <glib.h>

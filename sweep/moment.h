@@ -1,5 +1,4 @@
-/* The probes, protect lines and policy of the moment: read again whenever they are about to count.
- */
+/* The probes, protect lines and policy of the moment: read again just before they count. */
 #pragma once
 
 #include "policy/config_file.h"

@@ -1,5 +1,4 @@
-/* Capabilities: named before anything is touched, and dropped where a command has no use for them.
- */
+/* Capabilities: named before anything is touched, and dropped where a command needs none. */
 #pragma once
 
 #include "policy/scope.h"

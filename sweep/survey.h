@@ -3,6 +3,5 @@
 
 #include "sweep/sweep.h"
 
-/* `file` is the command's configuration, which may be empty. It walks the quarantine for its size.
- */
+/* `file` is the command's configuration, perhaps empty. Walks the quarantine for its size. */
 bool survey_host(struct sweep *sweep, const struct config_file *file, GError **error);

@@ -116,8 +116,7 @@ static enum turn request_serve(struct watcher *watcher)
 	if (request == WATCHER_QUIT)
 		return TURN_END;
 	if (!round_run(watcher, true)) {
-		/* Recorded before the asker is let go, who would else take this for a plain exit.
-		 */
+		/* Recorded before the asker is let go, or it would take this for an exit. */
 		runs_set_watch(watcher->store, watcher->run, WATCH_LOST, NULL);
 		return TURN_LOST;
 	}
@@ -149,8 +148,7 @@ static enum turn turn_take(struct watcher *watcher, GArray *poll_fds, gint64 end
 	if (ending ||
 	    (ledger_needs_saving(watcher->ledger) && clock_left_ms(watcher->next_save_ms) == 0))
 		claims_flush(watcher);
-	/* Fork records keep, so a busy directory need not wake us for each write. /proc does not.
-	 */
+	/* Unlike /proc, fork records keep, so writes can be gathered for a moment. */
 	if (!ending && watcher->forks && slots[SLOT_WRITES].revents)
 		poll(slots, SLOT_WRITES, GATHER_MS);
 	return ending ? TURN_END : TURN_AGAIN;

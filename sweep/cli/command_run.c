@@ -173,8 +173,7 @@ static int job_finish(struct job *job, const struct outcome *outcome)
 		report_say(sitting.report->notes,
 			   "%u of the command's processes could not be ended", outcome->survivors);
 
-	/* A run that only lends a lane has nothing to report, unless a program asked or it failed.
-	 */
+	/* A run that only lends a lane is silent, unless a program asked or it failed. */
 	if (has_scope(job) || error || arguments->output ||
 	    !g_str_equal(arguments->format, "text") || sitting.report->errors->len > 0 ||
 	    outcome->survivors > 0)

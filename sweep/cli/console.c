@@ -42,8 +42,7 @@ static bool file_replace(const GString *text, const char *path, GError **error)
 	struct stat status;
 	bool exists = lstat(path, &status) == 0;
 
-	/* /dev/stdout and its like are written through. Any other link is replaced, not followed.
-	 */
+	/* /dev/stdout and its like are written through. Any other link is replaced. */
 	if (exists && !S_ISREG(status.st_mode) &&
 	    (!S_ISLNK(status.st_mode) || g_str_has_prefix(path, "/dev/"))) {
 		AUTO_FD int fd = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);

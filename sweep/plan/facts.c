@@ -155,8 +155,7 @@ void facts_weigh(struct pass *pass, struct candidate *candidate, enum fact end)
 			candidate->evidence.facts[fact] = ANSWER_UNKNOWN;
 	}
 	candidate->due_in_ms = REPORT_UNKNOWN;
-	/* The first four cost little, and a later one of them may outrank an unknown earlier one.
-	 */
+	/* The first four cost little, and a later one may outrank an unknown earlier one. */
 	while (!gathered[next]) {
 		candidate->evidence.facts[next] = gatherers[next](pass, candidate, &whys[next]);
 		gathered[next] = true;

@@ -1,5 +1,4 @@
-/* Gathers the evidence about one candidate, has the verdict function decide, and words the reason.
- */
+/* Gathers the evidence on one candidate, has the verdict function decide, and words why. */
 #pragma once
 
 #include "sweep/plan/pass.h"

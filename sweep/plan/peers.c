@@ -142,8 +142,7 @@ enum answer peers_contest(struct pass *pass, const struct candidate *candidate, 
 		const struct claim *claim = claims->pdata[i];
 		bool live = peer_find(pass, claim->run_serial) != NULL;
 		bool same_owner = is_same_process(&claim->owner, &pass->run->owner);
-		/* Two runs can both see a write as theirs only if the later is inside the earlier.
-		 */
+		/* Two runs both see a write as theirs only if the later is in the earlier. */
 		bool nested = !same_owner && claim->run_serial > pass->run->serial;
 
 		if ((same_owner && live) ||
@@ -158,8 +157,7 @@ enum answer peers_contest(struct pass *pass, const struct candidate *candidate, 
 
 enum answer peers_made(struct pass *pass, struct candidate *candidate, char **why)
 {
-	/* An enclosing run claims all that this one makes, and any other claim has been contested.
-	 */
+	/* An enclosing run claims all that this one makes, and other claims were contested. */
 	if (candidate->evidence.own == ANSWER_YES || pass->unfinished)
 		return ANSWER_NO;
 

@@ -22,8 +22,7 @@ static void process_kill(const struct process *process, enum standing standing, 
 	struct round *round = data;
 
 	if (standing == STANDING_AGENTS) {
-		/* At once, while it is in hand: a fork that is under way fails on a fatal signal.
-		 */
+		/* At once: a fork that is under way fails on a fatal signal. */
 		pidfd_send_signal(proc_fd, SIGKILL, NULL, 0);
 		round->last = *process;
 		return;

@@ -193,8 +193,7 @@ static bool account_remove(struct job *job, GError **error)
 			return rows_sweep_up(job, error);
 		bool succeeded = child_run(&userdel, &refusal);
 		enum answer stays = target_has_account(target, error);
-		/* It writes passwd first, so one that failed may have left rows in the other files.
-		 */
+		/* It writes passwd first, so a failure may have left rows in other files. */
 		if (stays != ANSWER_YES)
 			return stays == ANSWER_NO && (succeeded || rows_sweep_up(job, error));
 		if (clock_left_ms(target->deadline_ms) == 0 ||

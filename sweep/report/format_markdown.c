@@ -5,10 +5,10 @@
 /* Only a code span keeps text from being read as markup, a link or a mention. */
 static void code_write(GString *out, const char *raw)
 {
-	g_autofree char *clean = text_clean(raw ? raw : "", "|`");
+	g_autofree char *clean = text_clean(raw ? raw : "", "|");
 
 	if (*clean)
-		g_string_append_printf(out, "`%s`", clean);
+		g_string_append_printf(out, "`%s`", g_strdelimit(clean, "`", '\''));
 }
 
 static void row_write(GString *out, const char *const cells[static 4])
