@@ -73,6 +73,8 @@ nothing is removed. See *VERDICTS* for the other reasons to keep.
 	pass with a failed probe starts the count again. A dead run that was last
 	swept dry is closed without removing anything. While one *reap* works, a
 	second exits at once: with 0, or with 3 if the first is past its deadline.
+	With *--only* or *--only-from* it waits instead, and exits with 3 if its own
+	deadline comes first.
 
 *audit*
 	Shows what *reap* would decide, with the open runs, the quarantine and the

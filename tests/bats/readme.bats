@@ -1,0 +1,337 @@
+#!/usr/bin/env bats
+# Runs the examples in the README and docs/, and compares their sample outputs with real ones.
+# shellcheck disable=SC2016,SC2154 # stand-ins expand their own variables; capture sets $stderr
+
+load ../host/bats
+
+# block PAGE TEXT: prints the page's one fenced block that holds TEXT.
+block() {
+    TEXT=$2 awk '
+        /^```/ { if (inside && index(body, ENVIRON["TEXT"])) { printf "%s", body; found++ }
+                 inside = !inside; body = ""; next }
+        { body = body $0 "\n" }
+        END { exit found != 1 }' "$CHECKOUT/$1" || fail "$1 should have one block with: $2"
+}
+
+# example PAGE TEXT [PREFIX...]: captures that block, run as a script.
+example() {
+    block "$1" "$2" >"$SCRATCH/example"
+    capture "${@:3}" bash -e -o pipefail "$SCRATCH/example"
+}
+
+# Blanks what differs from one time to the next: run ids, times, durations and column widths.
+steady() {
+    sed -E 's/\b[a-km-np-z2-9]{8}\b/RUN/g; s/[0-9-]{10}T[0-9:]{8}Z/TIME/g
+        s/\b([0-9]+ ?(ms|[smhd]))+\b/SPAN/g; s/ +/ /g'
+}
+
+# expect_sample PAGE TEXT: the page's block stands in the captured output.
+expect_sample() {
+    local sample
+    sample=$(block "$1" "$2")
+    [[ $(steady <<<"$output") == *"$(steady <<<"$sample")"* ]] || fail_with_output "want: $sample"
+}
+
+# expect_named PAGE WORD...: the page has each word.
+expect_named() {
+    local word
+    (($# > 1)) || fail 'no word to look for'
+    for word in "${@:2}"; do
+        grep -qwF -- "$word" "$CHECKOUT/$1" || fail "$1 does not name $word"
+    done
+}
+
+# leaky_make ID: `make` leaks that agent.
+leaky_make() {
+    write_script /usr/local/bin/make "source $HARNESS/lib/host.bash" "spawn $1"
+}
+
+# The host that the README's configuration describes, with one tenant and tests that leak.
+readme_host() {
+    block README.md '[scope]' | write_file "$CONFIG"
+    write_script /usr/local/bin/tenantctl 'echo a1b2'
+    write_script /usr/local/bin/new-agent 'useradd --create-home "ci-$1"' \
+        'install -D /dev/null "/etc/tenantd/keys/$1"' 'mkdir -p "/run/tenantd/$1"'
+    write_script /usr/local/bin/make 'new-agent leak'
+    new-agent a1b2
+}
+
+expect_only_the_readme_tenant() {
+    expect_status 0
+    [[ $output$stderr =~ DELETED\ +leak\ +user\ home\ key\ rundir ]]
+    expect_equal "$(echo /home/* /etc/tenantd/keys/* /run/tenantd/*)" \
+        '/home/ci-a1b2 /etc/tenantd/keys/a1b2 /run/tenantd/a1b2'
+    expect_equal "$(grep -o '^ci-[^:]*' /etc/passwd)" ci-a1b2
+}
+
+# probe_from_docs NAME TOOL: that probe is the only one, and TOOL is a stand-in for answers().
+probe_from_docs() {
+    configure probe=
+    block docs/probes.md "[probe $1]" | drop_in "$1"
+    tool=${2:-}
+}
+
+# answers TEXT [STATUS]
+answers() {
+    write_script "/usr/local/bin/$tool" "printf %b ${1@Q}" "exit ${2:-0}"
+}
+
+# expect_audit STATUS ID=VERDICT...
+expect_audit() {
+    capture sweepsafe audit --format json
+    expect_report "$@"
+}
+
+@test "the README's configuration passes doctor as shown" {
+    readme_host
+    example README.md 'sweepsafe doctor'
+    expect_status 0
+    expect_sample README.md FINDING
+    expect_output 'KEPT_LIVE +a1b2'
+    write_script /usr/local/bin/tenantctl 'echo no tenants'
+    expect_audit 0 a1b2=KEPT_YOUNG
+}
+
+@test "the README's trap lines remove a leak and keep a tenant" {
+    readme_host
+    block README.md 'trap ' >job
+    echo 'make test' >>job
+    capture bash job
+    expect_only_the_readme_tenant
+}
+
+@test "the README's run line removes a leak and keeps a tenant" {
+    readme_host
+    example README.md 'sweepsafe run'
+    expect_only_the_readme_tenant
+}
+
+@test "the README's report is the demo's" {
+    capture env SWEEPSAFE_BIN=/usr/local/bin/sweepsafe "$CHECKOUT/tests/demo/run"
+    expect_sample README.md VERDICT
+}
+
+@test "every make goal that the pages name exists" {
+    goals=$(grep -ohP 'make setup \K[a-z-]+' "$CHECKOUT/README.md"
+        grep -oP '^\| `\K[a-z-]+' "$CHECKOUT/docs/development.md")
+    known=$(cat "$CHECKOUT"/{Makefile,*.mk} "$CHECKOUT"/tests/{*,*/*}.mk | grep '^\.PHONY:')
+    for goal in $goals; do
+        [[ "${known//$'\n'/ } " == *" $goal "* ]] || fail "there is no goal $goal"
+    done
+}
+
+@test "every link leads to a file, and to a heading in it" {
+    for page in "$CHECKOUT"/README.md "$CHECKOUT"/docs/*.md; do
+        while IFS='#' read -r path anchor; do
+            target=${path:+${page%/*}/$path}
+            [[ -e ${target:=$page} ]] || fail "$page links to $path"
+            [[ -z $anchor ]] || sed -nE 's/^#+ //p' "$target" | tr 'A-Z ' a-z- | tr -cd 'a-z0-9\n-' |
+                grep -qx -- "$anchor" || fail "$page links to $path#$anchor"
+        done < <(grep -oP '\]\(\K(?!https?:)[^)]+' "$page")
+    done
+}
+
+@test "the manual pages name every command, flag and configuration key" {
+    mapfile -t commands < <(sweepsafe --help | grep -oP '^  \K[a-z]+(?=  )')
+    mapfile -t flags < <(for name in "${commands[@]}"; do sweepsafe "$name" --help; done | grep -oP '^  \K--\S+')
+    expect_named docs/man/sweepsafe.8.scd "${commands[@]/#/sweepsafe }"
+    expect_named docs/man/sweepsafe.8.scd "${flags[@]}"
+    for section in scope policy probe; do
+        configure "$section.unknown=1"
+        mapfile -t keys < <(sweepsafe doctor | grep -oP ' takes \K.*' | grep -oP '\w+' | sed 's/.*/*&* =/')
+        expect_named docs/man/sweepsafe.conf.5.scd "${keys[@]}"
+    done
+}
+
+@test "the manual's configuration tells a tenant from a leftover" {
+    block docs/man/sweepsafe.conf.5.scd '[policy]' | sed 's/\\\\/\\/g' | write_file "$CONFIG"
+    tenant a1b2
+    spawn c3d4 demo-1
+    expect_audit 0 a1b2=KEPT_LIVE c3d4=KEPT_YOUNG demo-1=KEPT_PROTECTED
+}
+
+@test "the recipes for a trap and for run sweep, as root and through sudo" {
+    tenant a1b2
+    sudoer runner
+    leaky_make leak
+    while IFS=: read -r user want text; do
+        example docs/recipes.md "$text" as_user "$user" </dev/null
+        expect_status "$want"
+        [[ $output$stderr =~ DELETED\ +leak ]] || fail_with_output "no removal by: $text"
+        gone leak
+    done <<'RECIPES'
+root:0:$(sweepsafe snapshot
+root:4:--fail-on-leak
+runner:0:$(sudo sweepsafe snapshot
+runner:0:exec sudo
+RECIPES
+    intact a1b2
+}
+
+@test "the two hooks sweep what the steps between them leak" {
+    tenant a1b2
+    leaky_make leak
+    block docs/recipes.md 'Before the job' >before
+    block docs/recipes.md 'After the job' >after
+    JOB_ID=7 capture bash -ec 'bash before; make; bash after; exit'
+    expect_status 0
+    expect_output 'DELETED +leak'
+    gone leak
+    intact a1b2
+}
+
+@test "the scheduled recipes are silent, and write the metrics that the page lists" {
+    tenant a1b2
+    mkdir -p /var/lib/prometheus/node-exporter
+    for text in $'--quiet\n' '--format prometheus'; do
+        example docs/recipes.md "$text"
+        expect_equal "$status:$output$stderr" 0:
+    done
+    expect_equal "$(grep -oP '^# TYPE \K\w+' /var/lib/prometheus/node-exporter/sweepsafe.prom)" \
+        "$(grep -oP '^\| `\Ksweepsafe_\w+' "$CHECKOUT/docs/reports.md")"
+}
+
+@test "the stop file protects the leak of a run that is already open" {
+    job_begin ci
+    job ci spawn leak
+    example docs/recipes.md stop.conf
+    job_sweep ci --enforce
+    expect_report 0 leak=KEPT_PROTECTED
+    intact leak
+}
+
+@test "the first day clears the reviewed leftovers and nothing else" {
+    install -m 644 "$CHECKOUT/contrib/bunker/sweepsafe.conf" "$CONFIG"
+    tenant a1b2
+    spawn old1 old2
+    mkdir /home/bunker-old{3..300}
+    example docs/first-day.md 'sweepsafe doctor'
+    expect_sample docs/first-day.md VERDICT
+    example docs/first-day.md 'jq -r'
+    expect_status 0
+    expect_equal "$(wc -l <<<"$output")" 300
+    sed -i '/^old2$/d' leftovers.txt
+    example docs/first-day.md $'--only-from leftovers.txt\n'
+    expect_output '299 to delete'
+    intact old1
+    example docs/first-day.md 'leftovers.txt --enforce'
+    expect_status 0
+    gone old1 old300
+    intact a1b2 old2
+    mkdir /etc/cron.d
+    example docs/first-day.md /etc/cron.d env --chdir "$CHECKOUT"
+    grep -q 'reap --enforce' /etc/cron.d/sweepsafe
+}
+
+@test "the docker probe tells containers from none and from a failure" {
+    spawn a1b2 c3d4
+    probe_from_docs docker docker
+    answers 'ci-a1b2\n'
+    expect_audit 0 a1b2=KEPT_LIVE c3d4=KEPT_YOUNG
+    answers ''
+    expect_audit 0 a1b2=KEPT_YOUNG
+    answers '' 1
+    expect_audit 3 a1b2=KEPT_UNSURE
+}
+
+@test "the squeue probe tells jobs from an empty queue and from silence" {
+    spawn 101 102
+    probe_from_docs slurm squeue
+    squeue_lists 101
+    expect_audit 0 101=KEPT_LIVE 102=KEPT_YOUNG
+    squeue_lists
+    expect_audit 0 101=KEPT_YOUNG
+    answers ''
+    expect_audit 3 101=KEPT_UNSURE
+}
+
+@test "the curl probe believes only a whole list" {
+    spawn a1b2 c3d4
+    probe_from_docs api curl
+    answers '{"total": 1, "tenants": [{"id": "a1b2"}]}'
+    expect_audit 0 a1b2=KEPT_LIVE c3d4=KEPT_YOUNG
+    answers '{"total": 0, "tenants": []}'
+    expect_audit 0 a1b2=KEPT_YOUNG
+    answers '{"total": 2, "tenants": [{"id": "a1b2"}]}'
+    expect_audit 3 a1b2=KEPT_LIVE c3d4=KEPT_UNSURE
+    answers '{"total": 0, "tenants": []}' 22
+    expect_audit 3 c3d4=KEPT_UNSURE
+}
+
+@test "a daemon's drop-in protects its agents until the daemon exits" {
+    spawn a1b2
+    write_script /usr/local/bin/tenantctl 'echo a1b2'
+    pid=$(detach sleep infinity)
+    example docs/probes.md '[probe staging]' env daemon_pid="$pid"
+    expect_audit 0 a1b2=KEPT_LIVE
+    kill "$pid"
+    wait_until process_ended "$pid"
+    expect_audit 0 a1b2=KEPT_YOUNG
+}
+
+@test "the JSON report is as shown, and the page names every field" {
+    tenant a1b2
+    spawn c3d4
+    example docs/reports.md 'jq .'
+    expect_json --argjson sample "$(block docs/reports.md '"schema"')" \
+        '[., $sample] | map(del(.run, .time, .probes[].duration_ms)) | .[0] == .[1]'
+    reap --only c3d4 --enforce
+    job_begin ci
+    mapfile -t fields < <({ sweepsafe audit --format json && sweepsafe why c3d4 --format json; } |
+        jq --raw-output '.. | objects | keys[] | "`\(.)`"')
+    expect_named docs/reports.md "${fields[@]}"
+}
+
+@test "why and restore answer as shown" {
+    tenant a1b2
+    leaky_make c3d4
+    mkdir -p /srv/build
+    env --chdir /srv/build sweepsafe run --enforce -- make test
+    example docs/reports.md 'sweepsafe why'
+    expect_sample docs/reports.md OUTCOME
+    example docs/safety.md 'sweepsafe restore'
+    expect_sample docs/safety.md Restored
+    expect_parts c3d4 user home key
+    intact a1b2
+}
+
+@test "the lane examples move a script's output into its lane" {
+    rm "$CONFIG"
+    sudoer runner
+    write_script gate.sh 'echo "$SWEEPSAFE_DIR"' 'id -un >"${OUTPUT_DIR:-/tmp}/result"'
+    example docs/lanes.md OUTPUT_DIR as_user runner
+    expect_equal "$(<"$output/result")" runner
+    example docs/lanes.md '--private-tmp --user' as_user runner
+    expect_equal "$(<"$output/tmp/result")" runner
+    [[ ! -e /tmp/result ]]
+    write_script /usr/local/bin/docker 'echo "$@"'
+    example docs/lanes.md 'docker run' as_user runner
+    expect_output '-v /var/tmp/sweepsafe-[a-z0-9]+/lane:/out'
+}
+
+@test "a lock under a private /tmp holds others off only if it is shared" {
+    rm "$CONFIG"
+    write_script gate.sh 'nsenter --target 1 --mount flock --nonblock /tmp/kvm.lock echo free || echo held'
+    capture sweepsafe run --private-tmp -- flock /tmp/kvm.lock ./gate.sh
+    expect_equal "$output" free
+    example docs/lanes.md --share
+    expect_equal "$output" held
+}
+
+@test "the stamp example passes its own log, and refuses one after the build changed" {
+    write_script /usr/local/bin/make 'echo kernel >"$1"'
+    write_script boot 'echo PASS'
+    example docs/lanes.md 'sweepsafe stamp' sweepsafe run --
+    expect_status 0
+    write_script boot 'echo other >"$1"' 'echo PASS'
+    example docs/lanes.md 'sweepsafe stamp' sweepsafe run --
+    expect_status 5
+    expect_stderr 'the build changed after the stamp'
+}
+
+@test "the examples for developers work" {
+    example docs/development.md host_init env --chdir "$CHECKOUT"
+    expect_output 'KEPT_YOUNG +c3d4.*KEPT_LIVE +a1b2'
+    eval "$(block docs/development.md job_begin | grep '^    ')"
+    intact spawning
+}
