@@ -6,7 +6,7 @@
 #
 #   $BOOT       1, and one more after each reboot_vm
 #   $CHECKOUT   holds tests/ and contrib/
-#   $PAYLOAD    holds the files given to `run -p`
+#   $PACKAGE    the .deb, if `make deb` has built one
 #   $SCRATCH    the current directory; it survives a reboot
 
 set -Eeuo pipefail
@@ -15,14 +15,16 @@ source "${BASH_SOURCE[0]%/*}/../host/guard.bash"
 require_test_vm
 # shellcheck source=tests/host/host.bash
 source "${BASH_SOURCE[0]%/*}/../host/host.bash"
+# shellcheck source=tests/vm/systemd.bash
+source "${BASH_SOURCE[0]%/*}/systemd.bash"
 
-export PAYLOAD=/opt/payload
+export PACKAGE=/opt/sweepsafe.deb
 # Emulation is slow.
-export WAIT_SECONDS=60
+export WAIT_SECONDS=120 WAIT_PAUSE=0.5
 
 # step SENTENCE: names what the following lines show.
 step() {
-    echo "- $*"
+    echo "- $* (at $SECONDS s)"
 }
 
 # reboot_vm: ends this boot. The case then starts again from its top, with the next $BOOT.
