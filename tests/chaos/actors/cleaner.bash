@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# Runs sweepsafe's enforcing commands, cuts some of them off, and notes what they reported.
+
+# shellcheck disable=SC2206 # several flags
+CLEANER_FLAGS=(--format json ${SOAK_CLEANER_FLAGS?})
+# The keys that the next command is likely to remove.
+keys=()
+
+# cleaner_kill PID KEY...: kills it at a random moment, or as soon as one of the keys has gone,
+# which is in the middle of a removal.
+cleaner_kill() {
+    local pid=$1 key
+    shift
+    if chance 30; then
+        nap $((RANDOM % 100 + 1))
+        set -- /nonexistent
+    fi
+    while running "$pid"; do
+        for key; do
+            if [[ ! -e $key ]]; then
+                kill -KILL "$pid" 2>/dev/null || true
+                if account_find "${key##*/}"; then event removal-cut-off "${key##*/}"; fi
+                return
+            fi
+        done
+        nap 2
+    done
+}
+
+# cleaner_account COMMAND STATUS REPORT: sets $listed to the ids that it saw listed.
+cleaner_account() {
+    local verdict id reason
+    listed=()
+    case $2 in
+    0 | 1 | 3) ;;
+    137) event "$1-killed" ;;
+    *) fault cleaner "$1 ended with status $2" ;;
+    esac
+    [[ -s $3 ]] || return 0
+    while read -r verdict id reason; do
+        case $verdict in
+        KEPT_LIVE) listed+=("$id") ;;
+        ERROR) fault cleaner "$1: $reason" ;;
+        FAILED) fault cleaner "$1 failed on $id: $reason" ;;
+        *) event "$1:$verdict" "$id" ;;
+        esac
+    done < <(jq --raw-output '(.agents[] | "\(.verdict) \(.id) \(.reason)"), "ERROR - \(.errors[])"' "$3")
+    rm "$3"
+}
+
+# clean COMMAND KILL-PERCENT [FLAG...]
+clean() {
+    local report=$STAGE/reports/$$ pid result=0
+    sweepsafe "$1" "${CLEANER_FLAGS[@]}" --output "$report" "${@:3}" &>>"$STAGE/output" &
+    pid=$!
+    if chance "$2"; then cleaner_kill "$pid" "${keys[@]}"; fi
+    wait "$pid" 2>/dev/null || result=$?
+    if ((result == 1)) && [[ ! -s $report ]]; then fault cleaner "$1 failed without a report"; fi
+    cleaner_account "$1" "$result" "$report"
+}
