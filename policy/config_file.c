@@ -46,6 +46,14 @@ static bool trust_check(const char *path, const struct stat *status, GError **er
 	return true;
 }
 
+/* A link that leads nowhere, as in mid-deploy, may well stand for a probe. */
+static bool absence_check(const char *path, GError **error)
+{
+	return !g_file_test(path, G_FILE_TEST_IS_SYMLINK) ||
+	       fault_as(error, FAULT_USAGE, "%s:1: a link that leads nowhere; mend or remove it",
+			path);
+}
+
 /* Leaves *file empty if there is no such file. */
 static bool file_read(const char *path, struct config_file *file, GError **error)
 {
@@ -53,7 +61,7 @@ static bool file_read(const char *path, struct config_file *file, GError **error
 	struct stat status;
 
 	if (fd < 0 && errno == ENOENT)
-		return true;
+		return absence_check(path, error);
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return unreadable(path, error);
 	if (!trust_check(path, &status, error))
@@ -93,20 +101,12 @@ bool config_file_reread(const struct config_file *earlier, struct config_file *n
 {
 	if (earlier->path && !file_read(earlier->path, now, error))
 		return false;
-	if (!now->path || (now->owner_uid != earlier->owner_uid && now->owner_uid != 0)) {
+	if (!now->path || !*now->text ||
+	    (now->owner_uid != earlier->owner_uid && now->owner_uid != 0)) {
 		config_file_clear(now);
 		*now = config_file_copy(earlier);
 	}
 	return true;
-}
-
-static bool file_add(struct config *config, enum config_role role, const struct config_file *file,
-		     GChecksum *digest, GError **error)
-{
-	if (!file || !file->path)
-		return true;
-	g_checksum_update(digest, (const guchar *)file->text, (gssize)strlen(file->text) + 1);
-	return config_parse(config, role, file->path, file->text, strlen(file->text), error);
 }
 
 static int is_drop_in(const struct dirent *entry)
@@ -114,37 +114,36 @@ static int is_drop_in(const struct dirent *entry)
 	return entry->d_name[0] != '.' && g_str_has_suffix(entry->d_name, ".conf");
 }
 
-static bool drop_ins_add(struct config *config, const char *directory, GChecksum *digest,
-			 GError **error)
+GArray *config_files_new(void)
+{
+	GArray *files = g_array_new(false, false, sizeof(struct config_file));
+
+	g_array_set_clear_func(files, (GDestroyNotify)config_file_clear);
+	return files;
+}
+
+static bool drop_ins_add(GArray *files, const char *directory, GError **error)
 {
 	g_autofree struct dirent **entries = NULL;
 	int count = scandir(directory, &entries, is_drop_in, alphasort);
-	bool ok = count >= 0 || errno == ENOENT || unreadable(directory, error);
+	bool ok = count >= 0 || (errno == ENOENT ? absence_check : unreadable)(directory, error);
 
 	for (int i = 0; i < count; i++) {
 		g_autofree char *path = g_build_filename(directory, entries[i]->d_name, NULL);
-		g_auto(ConfigFile) file = { 0 };
+		struct config_file file = { 0 };
 
-		ok = ok && file_read(path, &file, error) &&
-		     file_add(config, CONFIG_DROP_IN, &file, digest, error);
+		ok = ok && file_read(path, &file, error);
+		if (file.path)
+			g_array_append_val(files, file);
 		g_free(entries[i]);
 	}
 	return ok;
 }
 
-struct config *config_assemble(const struct config_file *main_file, const struct config_file *guest,
-			       char **digest, GError **error)
+bool config_files_add_drop_ins(GArray *files, GError **error)
 {
-	g_autoptr(Config) config = config_new();
-	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-
-	if (!file_add(config, CONFIG_MAIN, main_file, sum, error) ||
-	    !file_add(config, CONFIG_GUEST, guest, sum, error))
-		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(drop_in_directories); i++)
-		if (!drop_ins_add(config, drop_in_directories[i], sum, error))
-			return NULL;
-	if (digest)
-		*digest = g_strdup(g_checksum_get_string(sum));
-	return g_steal_pointer(&config);
+		if (!drop_ins_add(files, drop_in_directories[i], error))
+			return false;
+	return true;
 }

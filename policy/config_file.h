@@ -22,13 +22,12 @@ bool config_file_read(const char *path, struct config_file *file, GError **error
 
 /*
  * The file as it is now. The earlier text stands in for one that is gone, as a job's checkout may
- * be, or that has changed hands, since its commands run with the reader's privileges.
+ * be; that is empty, as in mid-rewrite; or that has changed hands, since its commands run with the
+ * reader's privileges.
  */
 bool config_file_reread(const struct config_file *earlier, struct config_file *now, GError **error);
 
-/*
- * The main file, with the probes and protect lines of `guest` (which may be NULL) and of the
- * drop-ins. *digest, if asked for, changes whenever any of those texts does.
- */
-struct config *config_assemble(const struct config_file *main_file, const struct config_file *guest,
-			       char **digest, GError **error);
+/* An empty array of struct config_file, which owns them. */
+GArray *config_files_new(void);
+#define CONFIG_FILE_AT(files, i) (&g_array_index(files, struct config_file, i))
+bool config_files_add_drop_ins(GArray *files, GError **error);

@@ -2,6 +2,7 @@
 
 #include "policy/descriptor.h"
 #include "policy/fault.h"
+#include "snapshot/place.h"
 
 #include <fcntl.h>
 
@@ -167,4 +168,12 @@ const struct account *accounts_resident(struct accounts *accounts, const char *d
 	return residents->second && g_strcmp0(residents->second->name, except) != 0
 		       ? residents->second
 		       : NULL;
+}
+
+gint64 accounts_changed_ns(void)
+{
+	struct statx status;
+
+	return place_stat_target(AT_FDCWD, ACCOUNTS_PATH, &status) ? place_time_ns(status.stx_ctime)
+								   : -1;
 }

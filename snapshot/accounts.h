@@ -38,3 +38,6 @@ const struct account *accounts_find(const struct accounts *accounts, const char 
 /* An account, other than the one named, whose home is the directory or lies below it. */
 const struct account *accounts_resident(struct accounts *accounts, const char *directory,
 					const char *except);
+
+/* The file's ctime, which every rewrite moves; -1 if it cannot be read. */
+gint64 accounts_changed_ns(void);

@@ -23,12 +23,13 @@ struct entry {
 	guint64 proc_inode; /* /proc/PID has a new one when the pid is given out again */
 	uid_t ties[TIES];
 	bool foreign_users; /* it is in another user namespace */
+	guint64 container;  /* the inode of the outermost such namespace, or 0 */
 	int unreadable;	    /* the errno that hid its namespaces, or 0 */
 };
 
 struct census {
 	GHashTable *entries; /* pid to struct entry */
-	GHashTable *by_uid;  /* uid to an array of pids, made from the entries when it is needed */
+	GHashTable *by_uid;  /* uid to the set of pids that have had it as a tie */
 	struct statx users, pids, mounts, root;
 };
 
@@ -37,6 +38,7 @@ struct visit {
 	const struct census_subject *subject;
 	census_visitor visitor;
 	void *data;
+	GArray *elders; /* struct process: those with its uid that are older than it */
 };
 
 struct census *census_new(void)
@@ -44,6 +46,8 @@ struct census *census_new(void)
 	struct census *census = g_new0(struct census, 1);
 
 	census->entries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	census->by_uid =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
 	place_stat_target(AT_FDCWD, "/proc/self/ns/user", &census->users);
 	place_stat_target(AT_FDCWD, "/proc/self/ns/pid", &census->pids);
 	place_stat_target(AT_FDCWD, "/proc/self/ns/mnt", &census->mounts);
@@ -54,12 +58,12 @@ struct census *census_new(void)
 void census_forget(struct census *census)
 {
 	g_hash_table_remove_all(census->entries);
-	g_clear_pointer(&census->by_uid, g_hash_table_unref);
+	g_hash_table_remove_all(census->by_uid);
 }
 
 void census_free(struct census *census)
 {
-	census_forget(census);
+	g_hash_table_unref(census->by_uid);
 	g_hash_table_unref(census->entries);
 	g_free(census);
 }
@@ -83,11 +87,14 @@ static int namespace_top(int fd, const struct statx *ours)
 }
 
 /* Takes a user namespace. Only the outermost counts: a uid inside a container proves nothing. */
-static uid_t namespace_owner(const struct census *census, int users_fd)
+static uid_t namespace_owner(const struct census *census, int users_fd, guint64 *inode)
 {
 	AUTO_FD int top_fd = namespace_top(users_fd, &census->users);
 	uid_t owner = NOBODY;
+	struct statx status;
 
+	if (inode && top_fd >= 0 && place_stat(top_fd, "", &status))
+		*inode = status.stx_ino;
 	return top_fd >= 0 && ioctl(top_fd, NS_GET_OWNER_UID, &owner) == 0 ? owner : NOBODY;
 }
 
@@ -118,9 +125,26 @@ static bool entry_read(const struct census *census, pid_t pid, int proc_fd, stru
 	entry->foreign_users = foreign == ANSWER_YES;
 	entry->ties[TIE_NAMESPACE] =
 		entry->foreign_users
-			? namespace_owner(census, openat(proc_fd, "ns/user", O_RDONLY | O_CLOEXEC))
+			? namespace_owner(census, openat(proc_fd, "ns/user", O_RDONLY | O_CLOEXEC),
+					  &entry->container)
 			: NOBODY;
 	return true;
+}
+
+static void entry_keep(struct census *census, pid_t pid, const struct entry *entry)
+{
+	g_hash_table_insert(census->entries, GINT_TO_POINTER(pid), g_memdup2(entry, sizeof *entry));
+	for (int tie = 0; tie < TIES; tie++) {
+		GHashTable *pids =
+			g_hash_table_lookup(census->by_uid, GUINT_TO_POINTER(entry->ties[tie]));
+
+		if (!pids) {
+			pids = g_hash_table_new(NULL, NULL);
+			g_hash_table_insert(census->by_uid, GUINT_TO_POINTER(entry->ties[tie]),
+					    pids);
+		}
+		g_hash_table_add(pids, GINT_TO_POINTER(pid));
+	}
 }
 
 static bool entry_concerns(const struct entry *entry, uid_t uid)
@@ -140,8 +164,8 @@ static bool is_in_strange_container(const struct visit *visit, int proc_fd,
 		AUTO_FD int top_fd = namespace_top(openat(proc_fd, "ns/pid", O_RDONLY | O_CLOEXEC),
 						   &census->pids);
 
-		return top_fd < 0 ||
-		       namespace_owner(census, ioctl(top_fd, NS_GET_USERNS)) != visit->subject->uid;
+		return top_fd < 0 || namespace_owner(census, ioctl(top_fd, NS_GET_USERNS), NULL) !=
+					     visit->subject->uid;
 	}
 	if (entry->foreign_users)
 		return entry->ties[TIE_NAMESPACE] != visit->subject->uid;
@@ -172,6 +196,28 @@ static int live_thread_open(int proc_fd)
 	return -1;
 }
 
+static bool is_elder(const struct visit *visit, const struct process *process)
+{
+	return process->start_ms < visit->subject->born_ms - OLDER_MARGIN_MS;
+}
+
+/* The uid's earlier holder may have left a service that still starts young workers. */
+static bool is_elders_kin(const struct visit *visit, const struct entry *entry, pid_t pid)
+{
+	g_autoptr(GArray) line = visit->elders->len ? process_ancestry(pid) : NULL;
+
+	for (guint i = 0; i < visit->elders->len; i++) {
+		const struct process *elder = &g_array_index(visit->elders, struct process, i);
+		const struct entry *its =
+			g_hash_table_lookup(visit->census->entries, GINT_TO_POINTER(elder->pid));
+
+		if (process_is_among(elder, line) ||
+		    (its && its->container && its->container == entry->container))
+			return true;
+	}
+	return false;
+}
+
 static enum standing standing_find(const struct visit *visit, int proc_fd,
 				   const struct entry *entry, const struct process *process)
 {
@@ -181,7 +227,7 @@ static enum standing standing_find(const struct visit *visit, int proc_fd,
 	if (thread_fd < 0)
 		return STANDING_UNRELATED;
 
-	bool strange = process->start_ms < visit->subject->born_ms - OLDER_MARGIN_MS ||
+	bool strange = is_elder(visit, process) || is_elders_kin(visit, entry, process->pid) ||
 		       is_in_strange_container(visit, thread_fd, entry);
 	/* Asked last, since every link above reads as "no different" once it is exiting. */
 	enum answer jailed = differs(thread_fd, "root", &visit->census->root);
@@ -205,8 +251,7 @@ static bool process_examine(const struct visit *visit, pid_t pid, GError **error
 	    !entry_read(visit->census, pid, proc_fd, &entry))
 		return true;
 	entry.proc_inode = directory.st_ino;
-	g_hash_table_insert(visit->census->entries, GINT_TO_POINTER(pid),
-			    g_memdup2(&entry, sizeof entry));
+	entry_keep(visit->census, pid, &entry);
 	if (!entry_concerns(&entry, visit->subject->uid))
 		return true;
 
@@ -218,7 +263,7 @@ static bool process_examine(const struct visit *visit, pid_t pid, GError **error
 			     "cannot examine process %d; that needs root with CAP_SYS_PTRACE", pid);
 
 	enum standing standing = standing_find(visit, proc_fd, &entry, &process);
-	if (standing != STANDING_UNRELATED)
+	if (standing != STANDING_UNRELATED && visit->visitor)
 		visit->visitor(&process, standing, proc_fd, visit->data);
 	return true;
 }
@@ -267,57 +312,70 @@ static bool newcomers_examine(const struct visit *visit, pid_t seen, GError **er
 	return true;
 }
 
-bool census_visit(struct census *census, const struct census_subject *subject,
-		  census_visitor visitor, void *data, GError **error)
+static bool all_examine(const struct visit *visit, GError **error)
 {
-	const struct visit visit = { census, subject, visitor, data };
 	pid_t seen = newest_pid();
 	AUTO_FD int root_fd = open("/proc", O_PATH | O_CLOEXEC);
 	g_autoptr(GArray) pids = process_list(error);
 
-	g_clear_pointer(&census->by_uid, g_hash_table_unref);
 	for (guint i = 0; pids && i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
 
-		if (!is_known_unrelated(&visit, root_fd, pid) &&
-		    !process_examine(&visit, pid, error))
+		if (!is_known_unrelated(visit, root_fd, pid) && !process_examine(visit, pid, error))
 			return false;
 	}
-	return pids && newcomers_examine(&visit, seen, error);
+	return pids && newcomers_examine(visit, seen, error);
 }
 
-static void entry_index(void *pid, void *data, void *by_uid)
+/* The pids that were related to the uid when they were last examined. */
+static GList *related_pids(const struct visit *visit)
 {
-	const struct entry *entry = data;
+	GHashTable *pids =
+		g_hash_table_lookup(visit->census->by_uid, GUINT_TO_POINTER(visit->subject->uid));
 
-	for (int tie = 0; tie < TIES; tie++) {
-		GPtrArray *pids = g_hash_table_lookup(by_uid, GUINT_TO_POINTER(entry->ties[tie]));
+	return pids ? g_hash_table_get_keys(pids) : NULL;
+}
 
-		if (!pids) {
-			pids = g_ptr_array_new();
-			g_hash_table_insert(by_uid, GUINT_TO_POINTER(entry->ties[tie]), pids);
-		}
-		if (pids->len == 0 || pids->pdata[pids->len - 1] != pid)
-			g_ptr_array_add(pids, pid);
+/* The elders must be known before any other process is judged. */
+static bool elders_find(const struct visit *visit, GError **error)
+{
+	const struct visit survey = { visit->census, visit->subject, NULL, NULL, visit->elders };
+
+	if (g_hash_table_size(visit->census->entries) == 0 && !all_examine(&survey, error))
+		return false;
+
+	g_autoptr(GList) pids = related_pids(visit);
+	for (const GList *pid = pids; pid; pid = pid->next) {
+		struct process process;
+
+		if (process_read(GPOINTER_TO_INT(pid->data), &process) == ANSWER_YES &&
+		    is_elder(visit, &process))
+			g_array_append_val(visit->elders, process);
 	}
+	return true;
+}
+
+bool census_visit(struct census *census, const struct census_subject *subject,
+		  census_visitor visitor, void *data, GError **error)
+{
+	g_autoptr(GArray) elders = g_array_new(false, false, sizeof(struct process));
+	const struct visit visit = { census, subject, visitor, data, elders };
+
+	return elders_find(&visit, error) && all_examine(&visit, error);
 }
 
 bool census_recall(struct census *census, const struct census_subject *subject,
 		   census_visitor visitor, void *data, GError **error)
 {
-	const struct visit visit = { census, subject, visitor, data };
+	g_autoptr(GArray) elders = g_array_new(false, false, sizeof(struct process));
+	const struct visit visit = { census, subject, visitor, data, elders };
 
-	if (g_hash_table_size(census->entries) == 0)
-		return census_visit(census, subject, visitor, data, error);
-	if (!census->by_uid) {
-		census->by_uid =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-		g_hash_table_foreach(census->entries, entry_index, census->by_uid);
-	}
+	if (!elders_find(&visit, error))
+		return false;
 
-	const GPtrArray *pids = g_hash_table_lookup(census->by_uid, GUINT_TO_POINTER(subject->uid));
-	for (guint i = 0; pids && i < pids->len; i++)
-		if (!process_examine(&visit, GPOINTER_TO_INT(pids->pdata[i]), error))
+	g_autoptr(GList) pids = related_pids(&visit);
+	for (const GList *pid = pids; pid; pid = pid->next)
+		if (!process_examine(&visit, GPOINTER_TO_INT(pid->data), error))
 			return false;
 	return true;
 }

@@ -28,6 +28,7 @@ static struct mount_point mount_point_read(struct libmnt_fs *fs)
 {
 	return (struct mount_point){
 		.target = g_strdup(mnt_fs_get_target(fs)),
+		.device = mnt_fs_get_devno(fs),
 		.id = mnt_fs_get_id(fs),
 		.parent_id = mnt_fs_get_parent_id(fs),
 		.peer_group = group_read(fs, "shared:"),

@@ -7,6 +7,7 @@
 
 struct mount_point {
 	char *target;
+	dev_t device;
 	int id;
 	int parent_id;
 	unsigned peer_group;   /* 0 unless it is shared */

@@ -106,3 +106,19 @@ bool place_is_within(const char *path, const char *directory)
 
 	return g_str_has_prefix(path, directory) && (path[length] == '\0' || path[length] == '/');
 }
+
+bool place_is_linked(const char *path)
+{
+	for (const char *end = path; *end == '/';) {
+		end = strchrnul(end + 1, '/');
+
+		g_autofree char *prefix = g_strndup(path, (gsize)(end - path));
+		struct statx status;
+
+		if (!place_stat(AT_FDCWD, prefix, &status) || place_is_mount(&status))
+			return false;
+		if (S_ISLNK(status.stx_mode))
+			return true;
+	}
+	return false;
+}

@@ -34,3 +34,6 @@ enum answer place_exists(const char *real);
 
 /* Whether `path` is `directory` or lies below it, going by the text. */
 bool place_is_within(const char *path, const char *directory);
+
+/* Whether an absolute path has a link in it. Does not look into a mount, which may be stalled. */
+bool place_is_linked(const char *path);

@@ -247,6 +247,11 @@ static enum tree_step entry_measure(const struct tree_entry *entry, void *data)
 	}
 	measure->bytes += (gint64)status.stx_blocks * 512;
 	measure->newest_ns = MAX(measure->newest_ns, place_time_ns(status.stx_ctime));
+	if (status.stx_mask & STATX_BTIME)
+		measure->added_ns = MAX(measure->added_ns, place_time_ns(status.stx_btime));
+	if (!entry->is_directory)
+		measure->added_ns = MAX(measure->added_ns, MIN(place_time_ns(status.stx_mtime),
+							       place_time_ns(status.stx_ctime)));
 	measuring->late = clock_left_ms(measuring->deadline_ms) == 0;
 	return measuring->late ? TREE_STOP : TREE_ENTER;
 }

@@ -40,6 +40,7 @@ bool tree_is_top(const struct tree_entry *entry);
 struct tree_measure {
 	gint64 bytes;	  /* on disk */
 	gint64 newest_ns; /* the latest ctime */
+	gint64 added_ns;  /* the latest birth, or write to a file: deleting does not move it */
 };
 
 /* Adds a tree to the measure. Fails at the deadline. */

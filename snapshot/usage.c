@@ -17,6 +17,8 @@
 #define TABLE_LIMIT_BYTES ((size_t)64 << 20)
 /* In place of a device, this makes a key of a mount's id. */
 #define WHOLE_MOUNT G_MAXUINT64
+/* In place of an inode, this stands for any on the device. */
+#define WHOLE_DEVICE G_MAXUINT64
 
 struct file_key {
 	guint64 device;
@@ -27,6 +29,7 @@ struct usage {
 	GHashTable *users;	/* struct file_key to an array of pids */
 	GHashTable *namespaces; /* mount namespaces whose bind mounts are noted */
 	GHashTable *own_mounts; /* the targets in this process's table */
+	GArray *mounts;
 	gint64 taken_ms;
 };
 
@@ -68,6 +71,7 @@ static void link_note(struct usage *usage, int dir_fd, const char *link, pid_t p
 		return;
 	key_note(usage, key_of(&status), pid);
 	key_note(usage, (struct file_key){ WHOLE_MOUNT, status.stx_mnt_id }, pid);
+	key_note(usage, (struct file_key){ key_of(&status).device, WHOLE_DEVICE }, pid);
 }
 
 static void descriptors_note(struct usage *usage, pid_t pid)
@@ -147,6 +151,7 @@ struct usage *usage_survey(GError **error)
 
 	struct usage *usage = g_new0(struct usage, 1);
 	usage->taken_ms = taken_ms;
+	usage->mounts = g_array_ref(mounts);
 	usage->users = g_hash_table_new_full(key_hash, key_equal, g_free,
 					     (GDestroyNotify)g_ptr_array_unref);
 	usage->namespaces = g_hash_table_new(NULL, NULL);
@@ -165,6 +170,7 @@ void usage_free(struct usage *usage)
 	g_hash_table_unref(usage->users);
 	g_hash_table_unref(usage->namespaces);
 	g_hash_table_unref(usage->own_mounts);
+	g_array_unref(usage->mounts);
 	g_free(usage);
 }
 
@@ -246,15 +252,42 @@ static enum tree_step entry_search(const struct tree_entry *entry, void *data)
 		tree_trouble(entry);
 		return TREE_SKIP;
 	}
-	/* A mount's root may be in use by way of another path, which is no use of this tree. */
-	if (place_is_mount(&status)
-		    ? outsider_find(search, (struct file_key){ WHOLE_MOUNT, status.stx_mnt_id })
-		    : outsider_find(search, key_of(&status)) ||
-			      outside_socket_find(search, entry, &status)) {
+	if (!place_is_mount(&status) && (outsider_find(search, key_of(&status)) ||
+					 outside_socket_find(search, entry, &status))) {
 		search->found = ANSWER_YES;
 		return TREE_STOP;
 	}
 	return TREE_ENTER;
+}
+
+static bool shows_elsewhere(const GArray *mounts, dev_t device, const char *real)
+{
+	for (guint i = 0; i < mounts->len; i++)
+		if (MOUNT_AT(mounts, i)->device == device &&
+		    !place_is_within(MOUNT_AT(mounts, i)->target, real))
+			return true;
+	return false;
+}
+
+/*
+ * Mounts are not entered. Their ids differ in each namespace, so the device has to tell; but not
+ * where it also shows at another path, whose use is no use of this tree.
+ */
+static bool mount_user_find(struct search *search)
+{
+	const GArray *mounts = search->usage->mounts;
+	const char *real = search->question->real;
+
+	for (guint i = 0; i < mounts->len; i++) {
+		const struct mount_point *point = MOUNT_AT(mounts, i);
+
+		if (place_is_within(point->target, real) &&
+		    (outsider_find(search, (struct file_key){ WHOLE_MOUNT, (guint64)point->id }) ||
+		     (!shows_elsewhere(mounts, point->device, real) &&
+		      outsider_find(search, (struct file_key){ point->device, WHOLE_DEVICE }))))
+			return true;
+	}
+	return false;
 }
 
 enum answer usage_find(const struct usage *usage, const struct usage_question *question, char **why)
@@ -262,9 +295,11 @@ enum answer usage_find(const struct usage *usage, const struct usage_question *q
 	struct search search = { usage, question, ANSWER_NO, NULL };
 	g_autoptr(GError) error = NULL;
 
-	if (!tree_walk(question->real, &(struct tree_visitor){ entry_search, NULL, &search },
-		       &error) &&
-	    search.found == ANSWER_NO) {
+	if (mount_user_find(&search))
+		search.found = ANSWER_YES;
+	else if (!tree_walk(question->real, &(struct tree_visitor){ entry_search, NULL, &search },
+			    &error) &&
+		 search.found == ANSWER_NO) {
 		search.found = ANSWER_UNKNOWN;
 		search.why =
 			g_strdup_printf("cannot tell whether it is in use: %s", error->message);

@@ -67,6 +67,8 @@ static const struct agent *gate_ask(enum gate gate, void *data)
 	const struct attempt *attempt = data;
 
 	pass_reconsider(attempt->pass, attempt->candidate, gate == GATE_FIRST);
+	if (gate == GATE_AFTER_HOOK)
+		pass_reconsider_use(attempt->pass, attempt->candidate);
 	return attempt->candidate->decision.verdict == WOULD_DELETE ? attempt->candidate->agent
 								    : NULL;
 }
@@ -96,14 +98,17 @@ static struct removal *removal_draft(const struct pass *pass, const struct candi
 	removal->parts = g_array_ref(candidate->decided);
 	removal->born_ms = age_born_ms(pass, candidate);
 	removal->config = config_file_copy(&pass->source);
+	removal->asked = config_file_copy(moment_other_file(pass->moment, &pass->source));
 	removal->keep_ms = pass_policy(pass)->keep_quarantine_ms;
 	return removal;
 }
 
 static struct event event_of(const struct pass *pass, const struct candidate *candidate)
 {
+	bool own = pass->unfinished ? pass->unfinished->own : candidate->evidence.own == ANSWER_YES;
+
 	return (struct event){
-		.maker = candidate->evidence.own == ANSWER_YES && pass->run ? pass->run->id : NULL,
+		.maker = own && pass->run ? pass->run->id : NULL,
 		.agent = candidate->agent->id,
 		.user = candidate->user,
 		.outcome = (char *)verdict_name(candidate->decision.verdict),

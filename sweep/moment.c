@@ -2,53 +2,162 @@
 
 #include "policy/fault.h"
 
-struct moment *moment_new(const struct config_file *main_file, const struct config_file *guest,
-			  GError **error)
-{
-	g_autoptr(Moment) moment = g_new0(struct moment, 1);
-	bool changed = false;
-
-	moment->main_file = config_file_copy(main_file);
-	if (guest && g_strcmp0(guest->path, main_file->path) != 0)
-		moment->guest = config_file_copy(guest);
-	return moment_refresh(moment, &changed, error) ? g_steal_pointer(&moment) : NULL;
-}
-
 struct moment *moment_new_bare(void)
 {
 	struct moment *moment = g_new0(struct moment, 1);
 
+	moment->guests = config_files_new();
+	moment->texts = config_files_new();
 	moment->config = config_new();
 	return moment;
+}
+
+static void guest_add(struct moment *moment, const struct config_file *guest)
+{
+	if (!guest || !guest->path || g_strcmp0(guest->path, moment->main_file.path) == 0)
+		return;
+	for (guint i = 0; i < moment->guests->len; i++)
+		if (g_str_equal(CONFIG_FILE_AT(moment->guests, i)->path, guest->path))
+			return;
+
+	struct config_file copy = config_file_copy(guest);
+	g_array_append_val(moment->guests, copy);
+}
+
+/* Takes the moment. */
+static struct moment *moment_start(struct moment *moment, GError **error)
+{
+	g_autoptr(Moment) taken = moment;
+	bool changed = false;
+
+	return moment_refresh(taken, &changed, error) ? g_steal_pointer(&taken) : NULL;
+}
+
+struct moment *moment_new(const struct config_file *main_file, const struct config_file *guest,
+			  GError **error)
+{
+	struct moment *moment = moment_new_bare();
+
+	moment->main_file = config_file_copy(main_file);
+	guest_add(moment, guest);
+	return moment_start(moment, error);
+}
+
+struct moment *moment_recall(const struct config_file *recorded, const struct config_file *asked,
+			     const struct config_file *callers, GError **error)
+{
+	struct moment *moment = moment_new_bare();
+
+	moment->main_file = config_file_copy(recorded);
+	moment->main_is_private = g_strcmp0(recorded->path, callers->path) != 0 &&
+				  g_strcmp0(recorded->path, CONFIG_DEFAULT_PATH) != 0;
+	guest_add(moment, callers);
+	guest_add(moment, asked);
+	return moment_start(moment, error);
 }
 
 void moment_free(struct moment *moment)
 {
 	config_file_clear(&moment->main_file);
-	config_file_clear(&moment->guest);
-	g_clear_pointer(&moment->config, config_free);
-	g_free(moment->digest);
+	g_array_unref(moment->guests);
+	g_array_unref(moment->texts);
+	config_free(moment->config);
 	g_free(moment);
+}
+
+static bool text_add(GArray *texts, const struct config_file *earlier, GError **error)
+{
+	struct config_file now = { 0 };
+
+	if (!config_file_reread(earlier, &now, error))
+		return false;
+	g_array_append_val(texts, now);
+	return true;
+}
+
+/* The main file, which may be empty, and then the guests. */
+static bool mains_read(const struct moment *moment, GArray *texts, GError **error)
+{
+	if (!text_add(texts, &moment->main_file, error))
+		return false;
+	if (moment->main_is_private &&
+	    g_strcmp0(CONFIG_FILE_AT(texts, 0)->text, moment->main_file.text) != 0) {
+		struct config_file recorded = config_file_copy(&moment->main_file);
+
+		g_array_append_val(texts, recorded);
+	}
+	for (guint i = 0; i < moment->guests->len; i++)
+		if (!text_add(texts, CONFIG_FILE_AT(moment->guests, i), error))
+			return false;
+	return true;
+}
+
+static bool texts_equal(const GArray *one, const GArray *other)
+{
+	bool equal = one->len == other->len;
+
+	for (guint i = 0; equal && i < one->len; i++)
+		equal = g_strcmp0(CONFIG_FILE_AT(one, i)->text, CONFIG_FILE_AT(other, i)->text) ==
+			0;
+	return equal;
+}
+
+static struct config *texts_parse(const GArray *texts, guint mains, GError **error)
+{
+	g_autoptr(Config) config = config_new();
+
+	for (guint i = 0; i < texts->len; i++) {
+		const struct config_file *file = CONFIG_FILE_AT(texts, i);
+		enum config_role role = i == 0	    ? CONFIG_MAIN
+					: i < mains ? CONFIG_GUEST
+						    : CONFIG_DROP_IN;
+
+		if (file->path &&
+		    !config_parse(config, role, file->path, file->text, strlen(file->text), error))
+			return NULL;
+	}
+	return g_steal_pointer(&config);
 }
 
 bool moment_refresh(struct moment *moment, bool *changed, GError **error)
 {
-	g_auto(ConfigFile) main_file = { 0 }, guest = { 0 };
-	char *digest = NULL;
+	g_autoptr(GArray) texts = config_files_new();
 
-	if (!config_file_reread(&moment->main_file, &main_file, error) ||
-	    !config_file_reread(&moment->guest, &guest, error))
+	if (!mains_read(moment, texts, error))
 		return false;
 
-	struct config *config = config_assemble(&main_file, &guest, &digest, error);
+	guint mains = texts->len;
+	if (!config_files_add_drop_ins(texts, error))
+		return false;
+	*changed = !texts_equal(texts, moment->texts);
+	if (!*changed)
+		return true;
+
+	struct config *config = texts_parse(texts, mains, error);
 	if (!config)
 		return false;
-	*changed = g_strcmp0(digest, moment->digest) != 0;
-	g_clear_pointer(&moment->config, config_free);
-	g_free(moment->digest);
+	config_free(moment->config);
+	g_array_unref(moment->texts);
 	moment->config = config;
-	moment->digest = digest;
+	moment->texts = g_steal_pointer(&texts);
 	return true;
+}
+
+const struct config_file *moment_other_file(const struct moment *moment,
+					    const struct config_file *known)
+{
+	static const struct config_file none;
+
+	if (g_strcmp0(moment->main_file.path, known->path) != 0)
+		return &moment->main_file;
+	return moment->guests->len ? CONFIG_FILE_AT(moment->guests, 0) : &none;
+}
+
+gint64 moment_keep_ms(const struct moment *moment, const struct removal *removal)
+{
+	return g_strcmp0(removal->config.path, moment->main_file.path) == 0
+		       ? moment->config->policy.keep_quarantine_ms
+		       : removal->keep_ms;
 }
 
 bool moment_check_probes(const struct moment *moment, GError **error)

@@ -11,13 +11,6 @@
 /* A job's own leak is rarely wanted back, and homes are what fills a disk. */
 #define KEEP_OWN_HOME_MS HOUR_MS
 
-gint64 purge_keep_ms(const struct moment *moment, const struct removal *removal)
-{
-	return g_strcmp0(removal->config.path, moment->main_file.path) == 0
-		       ? moment->config->policy.keep_quarantine_ms
-		       : removal->keep_ms;
-}
-
 static bool moves_purge(const struct removal *removal, bool only_given_up, GError **error)
 {
 	for (guint i = 0; i < removal->moves->len; i++)
@@ -35,7 +28,7 @@ static bool removal_review(struct sweep *sweep, const struct moment *moment,
 	bool won = removal->state == REMOVAL_PURGING;
 
 	/* The journal first: a restore that comes now must not find half a home. */
-	if (!won && age_ms >= purge_keep_ms(moment, removal) &&
+	if (!won && age_ms >= moment_keep_ms(moment, removal) &&
 	    !journal_advance(store, removal, REMOVAL_PURGING, &won, error))
 		return false;
 	if (won)
@@ -90,8 +83,8 @@ static bool lane_end_if_dead(struct store *store, struct lane_record *lane, GErr
 static bool lane_review(struct sweep *sweep, const struct moment *moment, struct lane_record *lane,
 			struct lane_users **users, GError **error)
 {
-	bool follows_us =
-		!lane->config_path || g_strcmp0(lane->config_path, moment->main_file.path) == 0;
+	const char *its_path = lane->config_path ? lane->config_path : CONFIG_DEFAULT_PATH;
+	bool follows_us = g_strcmp0(its_path, moment->main_file.path) == 0;
 	gint64 keep_ms = follows_us ? moment->config->policy.keep_lanes_ms : lane->keep_ms;
 	bool removed = false;
 

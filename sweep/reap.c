@@ -20,7 +20,7 @@ static bool keeps_run_open(const struct pass *pass, const struct candidate *cand
 {
 	enum verdict verdict = candidate->decision.verdict;
 	/* Once it is closed, nobody asks the probes that only its own configuration has. */
-	bool private_config = pass->moment->guest.path != NULL;
+	bool private_config = pass->moment->guests->len > 0;
 
 	return candidate->maker_runs || verdict == FAILED || verdict_holds_back(verdict) ||
 	       (private_config && (verdict == KEPT_LIVE || verdict == KEPT_PROTECTED));
@@ -29,7 +29,7 @@ static bool keeps_run_open(const struct pass *pass, const struct candidate *cand
 static bool dead_run_sweep(struct sweep *sweep, struct run *run, const struct config_file *file,
 			   bool *finished, GError **error)
 {
-	struct moment *moment = moment_new(&run->config, file, error);
+	struct moment *moment = moment_recall(&run->config, NULL, file, error);
 	g_autoptr(Pass) pass =
 		moment ? pass_new(sweep, PASS_DEAD_RUN, &run->config, moment, error) : NULL;
 

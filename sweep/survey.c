@@ -2,7 +2,7 @@
 
 #include "snapshot/store/history.h"
 #include "snapshot/tree.h"
-#include "sweep/purge.h"
+#include "sweep/moment.h"
 
 static bool runs_survey(struct store *store, struct report *report, GError **error)
 {
@@ -24,7 +24,7 @@ static void removal_survey(struct sweep *sweep, const struct moment *moment,
 			   const struct removal *removal)
 {
 	gint64 left_ms =
-		removal->changed_ms + purge_keep_ms(moment, removal) - store_now_ms(sweep->store);
+		removal->changed_ms + moment_keep_ms(moment, removal) - store_now_ms(sweep->store);
 	struct tree_measure measure = { 0 };
 
 	for (guint i = 0; i < removal->moves->len; i++)

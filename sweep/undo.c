@@ -15,7 +15,7 @@ static bool is_successor(const struct candidate *candidate, const struct removal
 
 	if (!candidate->changed)
 		return false;
-	return (home && old_home && !part_is_same(home, old_home)) ||
+	return removal->passwd_changed_ns || (home && old_home && !part_is_same(home, old_home)) ||
 	       (old_account && !(account && part_is_same(account, old_account)));
 }
 

@@ -4,7 +4,7 @@
 #include "snapshot/store/sql.h"
 
 #define SELECT_CLAIM \
-	"SELECT run, agent, by_run, by_other, account_in_doubt, home_by_run, first_ms, last_ms," \
+	"SELECT run, agent, by_run, by_other, account_in_doubt, written, first_ms, last_ms," \
 	" parts, makers, owner_pid, owner_start_ms FROM claim JOIN run ON serial = run "
 
 struct claim *claim_new(gint64 run_serial, const char *agent)
@@ -14,6 +14,7 @@ struct claim *claim_new(gint64 run_serial, const char *agent)
 	claim->run_serial = run_serial;
 	claim->agent = g_strdup(agent);
 	claim->parts = parts_new();
+	claim->written = parts_new();
 	claim->makers = g_array_new(false, false, sizeof(struct process));
 	return claim;
 }
@@ -22,6 +23,7 @@ void claim_free(struct claim *claim)
 {
 	g_free(claim->agent);
 	g_array_unref(claim->parts);
+	g_array_unref(claim->written);
 	g_array_unref(claim->makers);
 	g_free(claim);
 }
@@ -29,6 +31,7 @@ void claim_free(struct claim *claim)
 void claims_save(struct store *store, const struct claim *claim)
 {
 	g_autofree char *parts = parts_format(claim->parts);
+	g_autofree char *written = parts_format(claim->written);
 	g_autoptr(GString) makers = g_string_new(NULL);
 
 	for (guint i = 0; i < claim->makers->len; i++) {
@@ -40,8 +43,8 @@ void claims_save(struct store *store, const struct claim *claim)
 	SQL_DO(store,
 	       "INSERT OR REPLACE INTO claim SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?"
 	       " FROM run WHERE serial = ?1 AND state != 'closed'",
-	       "lsiiiillss", claim->run_serial, claim->agent, claim->by_run, claim->by_other,
-	       claim->account_in_doubt, claim->home_by_run, claim->first_ms, claim->last_ms, parts,
+	       "lsiiisllss", claim->run_serial, claim->agent, claim->by_run, claim->by_other,
+	       claim->account_in_doubt, written, claim->first_ms, claim->last_ms, parts,
 	       makers->str);
 }
 
@@ -68,7 +71,8 @@ static struct claim *claim_read(struct store *store, sqlite3_stmt *row)
 	claim->by_run = sqlite3_column_int(row, 2);
 	claim->by_other = sqlite3_column_int(row, 3);
 	claim->account_in_doubt = sqlite3_column_int(row, 4);
-	claim->home_by_run = sqlite3_column_int(row, 5);
+	g_array_unref(claim->written);
+	claim->written = sql_parts(store, row, 5);
 	claim->first_ms = sqlite3_column_int64(row, 6);
 	claim->last_ms = sqlite3_column_int64(row, 7);
 	g_array_unref(claim->parts);

@@ -10,8 +10,8 @@ typedef struct claim {
 	bool by_run;	       /* the owner or a descendant wrote a part */
 	bool by_other;	       /* so did somebody else, or somebody unidentified */
 	bool account_in_doubt; /* its account appeared while both sides were writing passwd */
-	bool home_by_run;
-	gint64 first_ms; /* when the first and the last write were noticed; 0 if none was */
+	GArray *written;       /* the parts that the run itself wrote; an id may outlast them */
+	gint64 first_ms; /* when the first write to its present parts, and the last, were noticed */
 	gint64 last_ms;
 	GArray *parts;	/* as they stood after the last write that was seen */
 	GArray *makers; /* struct process: writers, and their ancestors below the owner */

@@ -102,3 +102,13 @@ bool history_last_good_reap(struct store *store, gint64 *wall_ms, GError **error
 	*wall_ms = SQL_DO(store, "SELECT wall_ms FROM milestone WHERE name = 'good reap'", "");
 	return sql_finish(store, error);
 }
+
+bool history_was_undone(struct store *store, const char *agent, gint64 since_ms, bool *undone,
+			GError **error)
+{
+	*undone = SQL_DO(store,
+			 "SELECT 1 FROM event WHERE agent = ? AND outcome IN ('" OUTCOME_UNDONE
+			 "', '" OUTCOME_RESTORED "') AND +at_ms >= ? LIMIT 1",
+			 "sl", agent, since_ms);
+	return sql_finish(store, error);
+}

@@ -23,6 +23,10 @@ bool history_add(struct store *store, const struct event *event, GError **error)
 /* Whether the agent's latest event has this outcome. A keep that lasts is recorded once. */
 bool history_ends_with(struct store *store, const char *agent, const char *outcome);
 
+/* Whether sweepsafe has put the agent back since then. */
+bool history_was_undone(struct store *store, const char *agent, gint64 since_ms, bool *undone,
+			GError **error);
+
 /* Arrays of struct event, oldest first. `name` is an id or an account name. */
 GPtrArray *history_of_agent(struct store *store, const char *name, GError **error);
 GPtrArray *history_since(struct store *store, gint64 wall_ms, GError **error);

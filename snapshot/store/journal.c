@@ -5,7 +5,8 @@
 
 #define SELECT_REMOVAL \
 	"SELECT token, agent, state, run, own, chosen, reason, parts, born_ms, config_path," \
-	" config_text, config_uid, account_rows, linger, changed_ms, keep_ms FROM removal "
+	" config_text, config_uid, account_rows, linger, changed_ms, keep_ms, asked_path," \
+	" asked_text, asked_uid, detached, passwd_changed_ns FROM removal "
 
 static const char *const states[] = { "begun", "held", "restoring", "restored", "purging" };
 
@@ -21,6 +22,7 @@ struct removal *removal_new(void)
 {
 	struct removal *removal = g_new0(struct removal, 1);
 
+	removal->detached = g_string_new(NULL);
 	removal->moves = g_array_new(false, false, sizeof(struct move));
 	g_array_set_clear_func(removal->moves, move_clear);
 	return removal;
@@ -34,6 +36,8 @@ void removal_free(struct removal *removal)
 	g_free(removal->reason);
 	g_clear_pointer(&removal->parts, g_array_unref);
 	config_file_clear(&removal->config);
+	config_file_clear(&removal->asked);
+	g_string_free(removal->detached, true);
 	g_free(removal->account_rows);
 	g_array_unref(removal->moves);
 	g_free(removal);
@@ -47,13 +51,14 @@ bool journal_write(struct store *store, struct removal *removal, GError **error)
 	sql_script(store, "PRAGMA synchronous = FULL");
 	store_begin(store);
 	SQL_DO(store,
-	       "INSERT OR REPLACE INTO removal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-	       "?, ?)",
-	       "ssssiisslsslsill", removal->token, removal->agent, states[removal->state],
+	       "INSERT OR REPLACE INTO removal VALUES"
+	       " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	       "ssssiisslsslsillsslsl", removal->token, removal->agent, states[removal->state],
 	       removal->run, removal->own, removal->chosen, removal->reason, parts,
 	       removal->born_ms, removal->config.path, removal->config.text,
 	       removal->config.owner_uid, removal->account_rows, removal->linger,
-	       removal->changed_ms, removal->keep_ms);
+	       removal->changed_ms, removal->keep_ms, removal->asked.path, removal->asked.text,
+	       removal->asked.owner_uid, removal->detached->str, removal->passwd_changed_ns);
 	for (guint i = 0; i < removal->moves->len; i++) {
 		const struct move *move = MOVE_AT(removal, i);
 
@@ -85,6 +90,15 @@ bool journal_advance(struct store *store, struct removal *removal, enum removal_
 	if (won)
 		*won = moved;
 	return true;
+}
+
+bool journal_note_userdel(struct store *store, struct removal *removal, gint64 passwd_changed_ns,
+			  GError **error)
+{
+	removal->passwd_changed_ns = passwd_changed_ns;
+	SQL_DO(store, "UPDATE removal SET passwd_changed_ns = ? WHERE token = ?", "ls",
+	       passwd_changed_ns, removal->token);
+	return sql_finish(store, error);
 }
 
 bool journal_give_up_home(struct store *store, struct removal *removal, bool *won, GError **error)
@@ -124,6 +138,7 @@ static void moves_read(struct store *store, struct removal *removal)
 static struct removal *removal_read(struct store *store, sqlite3_stmt *row)
 {
 	struct removal *removal = removal_new();
+	g_autofree char *detached = sql_text(row, 19);
 
 	removal->token = sql_text(row, 0);
 	removal->agent = sql_text(row, 1);
@@ -140,6 +155,10 @@ static struct removal *removal_read(struct store *store, sqlite3_stmt *row)
 	removal->linger = sqlite3_column_int(row, 13);
 	removal->changed_ms = sqlite3_column_int64(row, 14);
 	removal->keep_ms = sqlite3_column_int64(row, 15);
+	removal->asked = (struct config_file){ sql_text(row, 16), sql_text(row, 17),
+					       sqlite3_column_int64(row, 18) };
+	g_string_append(removal->detached, detached ? detached : "");
+	removal->passwd_changed_ns = sqlite3_column_int64(row, 20);
 	moves_read(store, removal);
 	return removal;
 }
@@ -183,14 +202,4 @@ GPtrArray *journal_older_than(struct store *store, gint64 keep_ms, gint64 keep_o
 			  " WHERE removal = token AND is_home AND NOT purged)) ORDER BY rowid",
 			  "lll", store_now_ms(store), keep_ms, keep_own_home_ms),
 		error);
-}
-
-bool journal_restored_ms(struct store *store, const char *agent, gint64 *restored_ms,
-			 GError **error)
-{
-	*restored_ms = SQL_DO(store,
-			      "SELECT coalesce(max(changed_ms), -1) FROM removal WHERE agent = ?"
-			      " AND +state IN ('restoring', 'restored')",
-			      "s", agent);
-	return sql_finish(store, error);
 }

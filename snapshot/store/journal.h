@@ -30,9 +30,13 @@ typedef struct removal {
 	GArray *parts; /* as they stood at the decision */
 	gint64 born_ms;
 	struct config_file config;
-	char *account_rows; /* see sweep/remove/rows.h; NULL without an account */
+	struct config_file asked; /* another file whose probes had a say in it; may be empty */
+	char *account_rows;	  /* see sweep/remove/rows.h; NULL without an account */
 	bool linger;
-	gint64 changed_ms; /* when it entered its state */
+	GString *detached;	  /* the mount points that it unmounted, joined by ", " */
+	gint64 passwd_changed_ns; /* passwd's ctime as userdel began; 0 unless that may have worked
+				   */
+	gint64 changed_ms;	  /* when it entered its state */
 	gint64 keep_ms;
 	GArray *moves; /* struct move; one may be written down and never have happened */
 } Removal;
@@ -52,6 +56,8 @@ bool journal_write(struct store *store, struct removal *removal, GError **error)
  */
 bool journal_advance(struct store *store, struct removal *removal, enum removal_state state,
 		     bool *won, GError **error);
+bool journal_note_userdel(struct store *store, struct removal *removal, gint64 passwd_changed_ns,
+			  GError **error);
 /* Marks its home as beyond restoring, unless a restore came first. */
 bool journal_give_up_home(struct store *store, struct removal *removal, bool *won, GError **error);
 bool journal_delete(struct store *store, const struct removal *removal, GError **error);
@@ -62,7 +68,3 @@ GPtrArray *journal_of_agent(struct store *store, const char *agent, GError **err
 /* Those that are held or restored and whose time, by either measure, may have come. */
 GPtrArray *journal_older_than(struct store *store, gint64 keep_ms, gint64 keep_own_home_ms,
 			      GError **error);
-
-/* When the agent was last restored, or -1. */
-bool journal_restored_ms(struct store *store, const char *agent, gint64 *restored_ms,
-			 GError **error);

@@ -23,7 +23,7 @@ static const char *const steps[STORE_FORMAT] = {
 	"CREATE TABLE snapshot (run INTEGER, agent TEXT, parts TEXT NOT NULL,"
 	"  PRIMARY KEY (run, agent)) WITHOUT ROWID;"
 	"CREATE TABLE claim (run INTEGER, agent TEXT, by_run INTEGER, by_other INTEGER,"
-	"  account_in_doubt INTEGER, home_by_run INTEGER, first_ms INTEGER, last_ms INTEGER,"
+	"  account_in_doubt INTEGER, written TEXT, first_ms INTEGER, last_ms INTEGER,"
 	"  parts TEXT, makers TEXT, PRIMARY KEY (run, agent)) WITHOUT ROWID;"
 	"CREATE INDEX claim_by_agent ON claim (agent) WHERE by_run;"
 
@@ -34,7 +34,8 @@ static const char *const steps[STORE_FORMAT] = {
 	"CREATE TABLE removal (token TEXT PRIMARY KEY, agent TEXT NOT NULL, state TEXT NOT NULL,"
 	"  run TEXT, own INTEGER, chosen INTEGER, reason TEXT, parts TEXT, born_ms INTEGER,"
 	"  config_path TEXT, config_text TEXT, config_uid INTEGER, account_rows TEXT,"
-	"  linger INTEGER, changed_ms INTEGER, keep_ms INTEGER);"
+	"  linger INTEGER, changed_ms INTEGER, keep_ms INTEGER, asked_path TEXT, asked_text TEXT,"
+	"  asked_uid INTEGER, detached TEXT, passwd_changed_ns INTEGER);"
 	"CREATE INDEX removal_by_agent ON removal (agent);"
 	"CREATE INDEX removal_by_state ON removal (state);"
 	"CREATE TABLE move (removal TEXT, position INTEGER, origin TEXT NOT NULL,"

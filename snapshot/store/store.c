@@ -185,6 +185,10 @@ void store_begin(struct store *store)
 {
 	store->in_transaction = true;
 	SQL_DO(store, "BEGIN IMMEDIATE", "");
+	/* The next boot's clock must start after every time that is stored in this one. */
+	if (store->boot_id)
+		SQL_DO(store, "UPDATE boot SET seen_ms = ?1 WHERE id = ?2 AND seen_ms < ?1 - ?3",
+		       "lsl", store_now_ms(store), store->boot_id, SEEN_STEP_MS);
 }
 
 bool store_commit(struct store *store, GError **error)

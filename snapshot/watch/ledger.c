@@ -17,7 +17,7 @@ struct ledger {
 	const struct scope *scope;
 	struct lineage *lineage;
 	GHashTable *claims;    /* id to struct claim */
-	GHashTable *unstamped; /* path to struct write */
+	GHashTable *unstamped; /* path to struct pending */
 	GHashTable *unsaved;   /* claims */
 	struct accounts *accounts;
 	struct account_writers writers;
@@ -25,11 +25,12 @@ struct ledger {
 	GPtrArray *newcomers;  /* claims whose account has just appeared */
 };
 
-static void write_free(void *data)
-{
-	g_free(((struct write *)data)->id);
-	g_free(data);
-}
+/* A part that has been written, and not yet stamped. */
+struct pending {
+	const struct pattern *pattern;
+	struct claim *claim;
+	bool by_run; /* the run made it or wrote its content */
+};
 
 struct ledger *ledger_new(struct store *store, const struct run *run, const struct scope *scope,
 			  struct lineage *lineage, GError **error)
@@ -43,7 +44,7 @@ struct ledger *ledger_new(struct store *store, const struct run *run, const stru
 		.lineage = lineage,
 		.claims = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 						(GDestroyNotify)claim_free),
-		.unstamped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, write_free),
+		.unstamped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 		.unsaved = g_hash_table_new(NULL, NULL),
 		.writers.makers = g_array_new(false, false, sizeof(struct process)),
 		.newcomers = g_ptr_array_new(),
@@ -86,20 +87,21 @@ static void claim_date(const struct ledger *ledger, struct claim *claim)
 
 static void part_enter(struct ledger *ledger, const struct write *write)
 {
-	struct claim *claim = claim_touch(ledger, write->id);
-	struct write copy = { .pattern = write->pattern, .id = g_strdup(write->id) };
+	struct pending pending = { write->pattern, claim_touch(ledger, write->id), false };
+	char *path = pattern_expand(write->pattern, write->id);
+	const struct pending *earlier = g_hash_table_lookup(ledger->unstamped, path);
 
-	g_hash_table_insert(ledger->unstamped, pattern_expand(write->pattern, write->id),
-			    g_memdup2(&copy, sizeof copy));
-	claim_date(ledger, claim);
-	if (write->kind == WRITE_FOUND)
-		return;
-	if (lineage_includes(ledger->lineage, write->pid, claim->makers) != ANSWER_YES) {
-		claim->by_other = true;
-	} else if (write->kind == WRITE_CONTENT) {
-		claim->by_run = true;
-		claim->home_by_run |= write->pattern->kind == PART_HOME;
+	claim_date(ledger, pending.claim);
+	if (write->kind != WRITE_FOUND) {
+		bool ours = lineage_includes(ledger->lineage, write->pid, pending.claim->makers) ==
+			    ANSWER_YES;
+
+		pending.claim->by_other |= !ours;
+		pending.by_run =
+			ours && (write->kind == WRITE_CONTENT || (earlier && earlier->by_run));
+		pending.claim->by_run |= pending.by_run;
 	}
+	g_hash_table_insert(ledger->unstamped, path, g_memdup2(&pending, sizeof pending));
 }
 
 bool ledger_enter(struct ledger *ledger, const GArray *batch)
@@ -123,16 +125,50 @@ bool ledger_enter(struct ledger *ledger, const GArray *batch)
 	return g_hash_table_size(ledger->claims) <= INVENTORY_LIMIT_AGENTS;
 }
 
-static gboolean part_restamp(void *path, void *value, void *data)
+static bool file_stamp(struct part *part)
 {
-	const struct write *write = value;
-	struct part part = { .kind = write->pattern->kind, .name = path };
+	g_autofree char *directory = g_path_get_dirname(part->name);
 	AUTO_FD int fd = -1;
 
+	return inventory_open_directory(directory, &fd, NULL) && fd >= 0 &&
+	       part_stamp(part, fd, place_name(part->name)) == ANSWER_YES;
+}
+
+static bool still_exists(const struct ledger *ledger, const struct part *part)
+{
+	struct part now = { .kind = part->kind, .name = part->name };
+
+	if (part->kind == PART_USER)
+		return accounts_find(ledger->accounts, part->name) != NULL;
+	return file_stamp(&now) && part_is_same(part, &now);
+}
+
+/* Ids recur. If nothing is left of what had this one, a new agent is born. */
+static void claim_put(struct ledger *ledger, struct claim *claim, const struct part *part)
+{
+	bool reborn = claim->parts->len > 0;
+
+	for (guint i = 0; reborn && i < claim->parts->len; i++)
+		reborn = !still_exists(ledger, PART_AT(claim->parts, i));
+	if (reborn) {
+		g_array_set_size(claim->parts, 0);
+		claim->first_ms = claim->last_ms;
+	}
+	parts_put(claim->parts, part);
+	g_hash_table_add(ledger->unsaved, claim);
+}
+
+static gboolean part_restamp(void *path, void *value, void *ledger)
+{
+	const struct pending *pending = value;
+	struct part part = { .kind = pending->pattern->kind, .name = path };
+
 	/* One that cannot be stamped keeps its old stamp or none, and so reads as changed. */
-	if (inventory_open_directory(write->pattern->directory, &fd, NULL) && fd >= 0 &&
-	    part_stamp(&part, fd, place_name(path)) == ANSWER_YES)
-		parts_put(claim_touch(data, write->id)->parts, &part);
+	if (!file_stamp(&part))
+		return true;
+	claim_put(ledger, pending->claim, &part);
+	if (pending->by_run)
+		parts_put(pending->claim->written, &part);
 	return true;
 }
 
@@ -158,7 +194,7 @@ static bool accounts_restamp(struct ledger *ledger)
 			continue;
 		struct claim *claim = claim_touch(ledger, id);
 		claim_date(ledger, claim);
-		parts_put(claim->parts, &part);
+		claim_put(ledger, claim, &part);
 		g_ptr_array_add(ledger->newcomers, claim);
 	}
 	accounts_free(ledger->accounts);

@@ -40,6 +40,12 @@ static sigset_t signals_block(sigset_t *before)
 	return signals;
 }
 
+/* The terminal's keys have reached the whole foreground group already. */
+static bool was_typed(const siginfo_t *info)
+{
+	return info->si_code == SI_KERNEL && info->si_signo != SIGHUP;
+}
+
 static int status_of(int wait_status)
 {
 	return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
@@ -64,7 +70,7 @@ bool supervise_delegate(int *status)
 	}
 	while (child > 0 && waitpid(child, &wait_status, WNOHANG) == 0)
 		if (sigwaitinfo(&signals, &info) > 0 && info.si_signo != SIGCHLD &&
-		    info.si_code != SI_KERNEL)
+		    !was_typed(&info))
 			kill(child, info.si_signo);
 	*status = child > 0 ? status_of(wait_status) : STATUS_NOT_STARTED;
 	return true;
@@ -111,14 +117,12 @@ static bool children_reap(struct tree *tree)
 static void signal_forward(struct tree *tree, const siginfo_t *info)
 {
 	gint64 now_ms = clock_boot_ms();
-	/* The terminal's keys have reached the whole foreground group already. */
-	bool typed = info->si_code == SI_KERNEL && info->si_signo != SIGHUP;
 
 	if (!tree->first_signal) {
 		tree->first_signal = info->si_signo;
 		tree->outcome->cancelled_ms = now_ms;
 		tree->kill_ms = MIN(tree->kill_ms, now_ms + CANCEL_GRACE_MS);
-		tree_signal(info->si_signo, typed ? getpgrp() : -1);
+		tree_signal(info->si_signo, was_typed(info) ? getpgrp() : -1);
 	} else if (info->si_signo != tree->first_signal ||
 		   now_ms - tree->outcome->cancelled_ms > ECHO_MS) {
 		tree->kill_ms = MIN(tree->kill_ms, now_ms);

@@ -5,6 +5,7 @@
 #include "snapshot/place.h"
 #include "snapshot/store/sightings.h"
 #include "snapshot/tree.h"
+#include "sweep/plan/facts.h"
 #include "sweep/plan/proof.h"
 
 /* File times come from a coarser clock than ours, and small steps of the date are routine. */
@@ -178,6 +179,25 @@ static enum answer unwatched(struct candidate *candidate, gint64 asked_ms, gint6
 	return ANSWER_YES;
 }
 
+/* With no probe to ask, only new contents show that a half-removed directory is in use again. */
+static enum answer reoccupied(const struct pass *pass, struct candidate *candidate,
+			      gint64 settle_ms, char **why)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GPtrArray) paths = agent_paths(candidate->agent, &error);
+	struct tree_measure measure = { 0 };
+
+	for (guint i = 0; !error && i < paths->len; i++)
+		tree_measure(paths->pdata[i], pass->sweep->options.deadline_ms, &measure, &error);
+	if (error)
+		return facts_unreadable(error, why);
+
+	gint64 age_ms = clock_wall_ms() - measure.added_ns / NS_PER_MS;
+	if (age_ms >= store_now_ms(pass->sweep->store) - pass->unfinished->changed_ms)
+		return ANSWER_NO;
+	return unsettled(candidate, age_ms, settle_ms, why);
+}
+
 enum answer age_is_young(struct pass *pass, struct candidate *candidate, char **why)
 {
 	const struct sweep *sweep = pass->sweep;
@@ -192,6 +212,8 @@ enum answer age_is_young(struct pass *pass, struct candidate *candidate, char **
 				 settle_ms, why);
 	if (pass->kind == PASS_ORPHANS)
 		return unwatched(candidate, asked_ms, MAX(policy->orphan_after_ms, settle_ms), why);
+	if (pass->unfinished && policy->no_probes)
+		return reoccupied(pass, candidate, settle_ms, why);
 	/* What a dead run cannot prove its own is left to the watch for orphans. */
 	*why = g_strdup(candidate->origin);
 	return pass->unfinished ? ANSWER_NO : ANSWER_YES;

@@ -96,7 +96,8 @@ enum answer busy_forgotten(struct pass *pass, struct candidate *candidate, char 
 	g_auto(Company) company = { 0 };
 	g_autoptr(GError) error = NULL;
 
-	if (!candidate->past.listed || spare == SPARE_NEVER)
+	if (!candidate->past.listed || spare == SPARE_NEVER ||
+	    (pass->unfinished && pass->unfinished->own))
 		return ANSWER_NO;
 	if (spare == SPARE_RUNNING && !company_find(pass, candidate, false, &company, &error))
 		return facts_unreadable(error, why);

@@ -85,16 +85,25 @@ static char *rival_doubt(const struct pass *pass, const struct agent *agent)
 	return NULL;
 }
 
+/* An account made again with the same name and uid has the same stamp. */
+static bool may_be_remade(const struct pass *pass, const struct candidate *candidate)
+{
+	const struct removal *removal = pass->unfinished;
+
+	if (!removal || candidate->agent->parts->len == 0)
+		return false;
+	return (removal->own && candidate->claim && candidate->claim->by_other) ||
+	       (removal->passwd_changed_ns && removal->passwd_changed_ns != accounts_changed_ns());
+}
+
 static enum answer is_doubtful(struct pass *pass, struct candidate *candidate, char **why)
 {
 	const struct part *changed =
 		candidate->decided ? parts_changed(candidate->decided, candidate->agent->parts)
 				   : NULL;
-	/* An account made again with the same uid has the same stamp, but the watcher saw it. */
-	bool rewritten = pass->unfinished && pass->unfinished->own && candidate->claim &&
-			 candidate->claim->by_other && candidate->agent->parts->len > 0;
 
-	candidate->changed = !candidate->agent->doubt && (changed || rewritten);
+	candidate->changed =
+		!candidate->agent->doubt && (changed || may_be_remade(pass, candidate));
 	if (candidate->agent->doubt)
 		*why = g_strdup(candidate->agent->doubt);
 	else if (candidate->changed)

@@ -25,19 +25,24 @@ static enum answer was_restored(struct pass *pass, const struct candidate *candi
 {
 	struct store *store = pass->sweep->store;
 	g_autoptr(GError) error = NULL;
-	gint64 restored_ms = 0;
+	g_autoptr(GPtrArray) removals = journal_of_agent(store, candidate->agent->id, &error);
 
-	if (!journal_restored_ms(store, candidate->agent->id, &restored_ms, &error))
+	if (!removals)
 		return facts_unreadable(error, why);
+	for (guint i = removals->len; i-- > 0 && !*why;) {
+		const struct removal *removal = removals->pdata[i];
+		gint64 keep_ms = MAX(pass_policy(pass)->keep_quarantine_ms,
+				     moment_keep_ms(pass->moment, removal));
+		gint64 left_ms = removal->changed_ms + keep_ms - store_now_ms(store);
+		g_autofree char *left = duration_format(left_ms);
 
-	gint64 left_ms = restored_ms + pass_policy(pass)->keep_quarantine_ms - store_now_ms(store);
-	if (restored_ms < 0 || left_ms <= 0)
-		return ANSWER_NO;
-
-	g_autofree char *left = duration_format(left_ms);
-	*why = g_strdup_printf("was restored, which protects it for another %s (keep_quarantine)",
-			       left);
-	return ANSWER_YES;
+		if (left_ms > 0 &&
+		    (removal->state == REMOVAL_RESTORING || removal->state == REMOVAL_RESTORED))
+			*why = g_strdup_printf(
+				"was restored, which protects it for another %s (keep_quarantine)",
+				left);
+	}
+	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
 static enum answer has_special_uid(struct pass *pass, const struct candidate *candidate, char **why)
@@ -68,14 +73,50 @@ static enum answer is_caller(struct pass *pass, const struct candidate *candidat
 	return calls ? ANSWER_YES : ANSWER_NO;
 }
 
-static char *tenant_of(struct pass *pass, const struct candidate *candidate, const char *path)
+/* The resolved homes, and their accounts, of those outside the scope whose way leads by a link. */
+static GHashTable *linked_homes_find(const struct pass *pass)
+{
+	const struct pattern *user = scope_pattern(pass_scope(pass), PART_USER);
+	const GPtrArray *all = pass->sweep->accounts->all;
+	GHashTable *homes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+
+	for (guint i = 0; i < all->len; i++) {
+		const struct account *account = all->pdata[i];
+		g_autofree char *id =
+			user ? scope_match(pass_scope(pass), user, account->name) : NULL;
+		char *real = !id && place_is_linked(account->home) ? realpath(account->home, NULL)
+								   : NULL;
+
+		if (real)
+			g_hash_table_insert(homes, real, g_strdup(account->name));
+	}
+	return homes;
+}
+
+static gboolean home_lies_in(void *home, G_GNUC_UNUSED void *name, void *directory)
+{
+	return place_is_within(home, directory);
+}
+
+static const char *resident_of(struct pass *pass, const struct candidate *candidate,
+			       const char *path)
 {
 	const struct account *resident =
 		accounts_resident(pass->sweep->accounts, path, candidate->user);
+
+	if (!pass->linked_homes)
+		pass->linked_homes = linked_homes_find(pass);
+	return resident ? resident->name
+			: g_hash_table_find(pass->linked_homes, home_lies_in, (char *)path);
+}
+
+static char *tenant_of(struct pass *pass, const struct candidate *candidate, const char *path)
+{
+	const char *resident = resident_of(pass, candidate, path);
 	const GPtrArray *patterns = pass_scope(pass)->patterns;
 
 	if (resident)
-		return g_strdup_printf("the account %s lives in %s", resident->name, path);
+		return g_strdup_printf("the account %s lives in %s", resident, path);
 	if (place_is_within(store_directory(pass->sweep->store), path))
 		return g_strdup_printf("%s holds sweepsafe's state", path);
 	for (guint i = 0; i < patterns->len; i++) {
@@ -113,6 +154,12 @@ static enum answer is_in_nss(struct pass *pass, const struct candidate *candidat
 		return ANSWER_NO;
 	errno = 0;
 	if (getpwnam(candidate->user)) {
+		g_autoptr(Accounts) now = NULL;
+
+		if (!accounts_refresh(&now, NULL) || accounts_find(now, candidate->user)) {
+			*why = g_strdup_printf("the account %s appeared just now", candidate->user);
+			return ANSWER_UNKNOWN;
+		}
 		*why = g_strdup_printf("%s is an account from NSS, not from " ACCOUNTS_PATH,
 				       candidate->user);
 		return ANSWER_YES;

@@ -62,10 +62,17 @@ static bool past_recall(struct store *store, const struct agent *agent, struct p
 	return true;
 }
 
+static bool is_listed(const struct look *look, const struct agent *agent)
+{
+	g_autofree char *user = scope_user(look->scope, agent->id);
+
+	return roster_lists(look->roster, agent->id) || roster_lists(look->roster, user);
+}
+
 static void agent_record(struct store *store, const struct look *look, const struct agent *agent)
 {
 	g_autofree char *user = scope_user(look->scope, agent->id);
-	bool listed = roster_lists(look->roster, agent->id) || roster_lists(look->roster, user);
+	bool listed = is_listed(look, agent);
 	bool in_doubt = look->orphans == ORPHANS_IN_DOUBT ||
 			roster_mentions(look->roster, agent->id) ||
 			roster_mentions(look->roster, user);
@@ -148,5 +155,18 @@ bool memory_update(struct pass *pass, gint64 looked_ms, GError **error)
 				       : ORPHANS_COUNTED;
 	store_begin(store);
 	memory_record(store, &look);
+	return store_commit(store, error);
+}
+
+bool memory_note_listings(struct pass *pass, GError **error)
+{
+	struct store *store = pass->sweep->store;
+	const struct look look = { .scope = pass_scope(pass),
+				   .roster = pass->sweep->report->roster };
+
+	store_begin(store);
+	for (guint i = 0; i < pass->inventory->len; i++)
+		if (is_listed(&look, pass->inventory->pdata[i]))
+			agent_record(store, &look, pass->inventory->pdata[i]);
 	return store_commit(store, error);
 }

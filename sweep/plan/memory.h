@@ -22,3 +22,5 @@ void memory_record(struct store *store, const struct look *look);
 
 /* Sets every candidate's past, and records the look unless the sweep is an audit. */
 bool memory_update(struct pass *pass, gint64 looked_ms, GError **error);
+/* After a later question: records who is listed now, in case the daemon forgets them. */
+bool memory_note_listings(struct pass *pass, GError **error);

@@ -40,6 +40,7 @@ void pass_free(struct pass *pass)
 	g_clear_pointer(&pass->recorded, config_free);
 	moment_free(pass->moment);
 	g_free(pass->broken);
+	g_clear_pointer(&pass->linked_homes, g_hash_table_unref);
 	g_clear_pointer(&pass->peers, g_ptr_array_unref);
 	g_ptr_array_unref(pass->candidates);
 	g_clear_pointer(&pass->inventory, g_ptr_array_unref);
@@ -193,24 +194,30 @@ bool pass_plan(struct pass *pass, GError **error)
 	return true;
 }
 
+/* A removal that is under way does not stop for a question unless it has been slow. */
+static bool answers_are_stale(const struct pass *pass, bool in_full)
+{
+	gint64 limit_ms = MAX(pass_policy(pass)->max_answer_age_ms, in_full ? 0 : SECOND_MS);
+
+	return clock_boot_ms() - pass->sweep->report->roster->answered_ms >= limit_ms &&
+	       (in_full || clock_left_ms(pass->sweep->options.deadline_ms) > 0);
+}
+
 static void answers_freshen(struct pass *pass, bool in_full)
 {
-	const struct roster *roster = pass->sweep->report->roster;
+	GHashTable *listed = pass->sweep->report->roster->listed;
+	guint listed_before = g_hash_table_size(listed);
 	g_autoptr(GError) error = NULL;
 	bool changed = false;
 
-	g_clear_pointer(&pass->broken, g_free);
-	if (!moment_refresh(pass->moment, &changed, &error) ||
-	    !moment_check_probes(pass->moment, &error)) {
-		pass->broken = g_strdup(error->message);
-		return;
-	}
-
-	/* A removal that is under way does not stop for a question unless it has been slow. */
-	gint64 limit_ms = MAX(pass_policy(pass)->max_answer_age_ms, in_full ? 0 : SECOND_MS);
-	bool stale = clock_boot_ms() - roster->answered_ms >= limit_ms;
-	if (changed || (stale && (in_full || clock_left_ms(pass->sweep->options.deadline_ms) > 0)))
+	if (moment_refresh(pass->moment, &changed, &error) &&
+	    moment_check_probes(pass->moment, &error) &&
+	    (changed || answers_are_stale(pass, in_full)))
 		probes_ask(pass);
+	if (g_hash_table_size(listed) > listed_before)
+		memory_note_listings(pass, &error);
+	g_free(pass->broken);
+	pass->broken = error ? g_strdup(error->message) : NULL;
 }
 
 static void agent_observe_again(struct pass *pass, struct candidate *candidate)
@@ -233,13 +240,27 @@ static void agent_observe_again(struct pass *pass, struct candidate *candidate)
 
 void pass_reconsider(struct pass *pass, struct candidate *candidate, bool in_full)
 {
-	answers_freshen(pass, in_full);
-	agent_observe_again(pass, candidate);
 	if (in_full) {
+		answers_freshen(pass, true);
+		agent_observe_again(pass, candidate);
 		if (pass_policy(pass)->no_probes && candidate->evidence.own != ANSWER_YES)
 			age_check_still_idle(pass, candidate);
 		proof_drain(pass);
 		proof_weigh(pass, candidate);
+		facts_weigh(pass, candidate, FACT_COUNT);
+		/* Unless the weighing itself was slow. */
+		if (candidate->decision.verdict != WOULD_DELETE || !answers_are_stale(pass, false))
+			return;
 	}
-	facts_weigh(pass, candidate, in_full ? FACT_COUNT : FACT_DOUBTFUL + 1);
+	answers_freshen(pass, false);
+	agent_observe_again(pass, candidate);
+	facts_weigh(pass, candidate, FACT_DOUBTFUL + 1);
+}
+
+void pass_reconsider_use(struct pass *pass, struct candidate *candidate)
+{
+	if (candidate->decision.verdict == WOULD_DELETE)
+		facts_weigh_one(pass, candidate, FACT_STRANGER);
+	if (candidate->decision.verdict == WOULD_DELETE && candidate->evidence.own != ANSWER_YES)
+		facts_weigh_one(pass, candidate, FACT_IN_USE);
 }

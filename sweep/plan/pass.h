@@ -54,7 +54,8 @@ typedef struct pass {
 	char *broken; /* why the configuration of the moment could not be read again, or NULL */
 
 	enum link_reply watcher;
-	GPtrArray *peers; /* see peers.h; NULL until they are needed */
+	GPtrArray *peers;	  /* see peers.h; NULL until they are needed */
+	GHashTable *linked_homes; /* see guards.c; NULL until they are needed */
 	GPtrArray *inventory;
 	GPtrArray *candidates;
 	guint unproved_due; /* counted against max_delete, once the first decisions are in */
@@ -71,6 +72,8 @@ bool pass_plan(struct pass *pass, GError **error);
 
 /* Decides a due candidate again from fresh evidence: all of it, or only what can newly keep it. */
 void pass_reconsider(struct pass *pass, struct candidate *candidate, bool in_full);
+/* Adds a fresh look at the processes that have its uid or use its directories. */
+void pass_reconsider_use(struct pass *pass, struct candidate *candidate);
 
 static inline const struct scope *pass_scope(const struct pass *pass)
 {

@@ -109,14 +109,22 @@ static enum answer appeared_during(struct pass *pass, const struct peer *peer,
 	return ANSWER_YES;
 }
 
+/* A run that was open when a removal began has been weighed for it already. */
+static bool may_have_stake(const struct pass *pass, const struct peer *peer, bool only_related)
+{
+	if (pass->unfinished)
+		return peer->run->started_ms > pass->unfinished->changed_ms;
+	return peer->related || !only_related;
+}
+
 static enum answer any_open(struct pass *pass, const struct candidate *candidate, bool only_related,
 			    char **why)
 {
 	for (guint i = 0; i < pass->peers->len; i++) {
 		const struct peer *peer = pass->peers->pdata[i];
-		enum answer during = only_related && !peer->related
-					     ? ANSWER_NO
-					     : appeared_during(pass, peer, candidate, why);
+		enum answer during = may_have_stake(pass, peer, only_related)
+					     ? appeared_during(pass, peer, candidate, why)
+					     : ANSWER_NO;
 
 		if (during != ANSWER_NO)
 			return during;
@@ -182,8 +190,6 @@ enum answer peers_were_open(struct pass *pass, struct candidate *candidate, char
 {
 	g_autoptr(GError) error = NULL;
 
-	if (pass->unfinished)
-		return ANSWER_NO;
 	return peers_load(pass, &error) ? any_open(pass, candidate, false, why)
 					: facts_unreadable(error, why);
 }

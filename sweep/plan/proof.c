@@ -1,5 +1,6 @@
 #include "sweep/plan/proof.h"
 
+#include "snapshot/store/history.h"
 #include "sweep/plan/facts.h"
 #include "sweep/plan/peers.h"
 
@@ -35,6 +36,30 @@ bool proof_covers(const struct pass *pass, const struct candidate *candidate)
 	       !parts_changed(candidate->claim->parts, candidate->agent->parts);
 }
 
+/*
+ * Whether the run wrote this very part. Once the watch has ended that takes a birth time, since
+ * an inode number alone may have been given out again.
+ */
+static bool run_wrote(const struct pass *pass, const struct claim *claim, const struct part *part)
+{
+	const struct part *written = part ? parts_find(claim->written, part->name) : NULL;
+
+	return written && part_is_same(written, part) &&
+	       (pass->watcher >= LINK_DRAINED || (written->born_ns && part->born_ns));
+}
+
+/* Ids and uids recur, so what the run once wrote under this id may have been another agent. */
+static bool is_what_run_wrote(const struct pass *pass, const struct candidate *candidate)
+{
+	const GArray *parts = candidate->agent->parts;
+
+	for (guint i = 0; i < parts->len; i++)
+		if (run_wrote(pass, candidate->claim, PART_AT(parts, i)))
+			return true;
+	/* An account has no identity, but a live watcher would have seen it made again. */
+	return pass->watcher >= LINK_DRAINED && parts->len == 1 && parts_of_kind(parts, PART_USER);
+}
+
 /* What is wrong with the writes as a proof, or NULL. */
 static char *writes_flaw(const struct pass *pass, const struct candidate *candidate)
 {
@@ -47,9 +72,10 @@ static char *writes_flaw(const struct pass *pass, const struct candidate *candid
 	if (claim && claim->by_other)
 		return g_strdup(claim->by_run ? "another process wrote to it as well as the run"
 					      : "made by another process");
-	if (!claim || !claim->by_run)
+	if (!claim || !claim->by_run || !is_what_run_wrote(pass, candidate))
 		return g_strdup("nobody was seen to make it");
-	if (claim->account_in_doubt && !claim->home_by_run)
+	if (claim->account_in_doubt && parts_of_kind(candidate->agent->parts, PART_USER) &&
+	    !run_wrote(pass, claim, parts_of_kind(candidate->agent->parts, PART_HOME)))
 		return g_strdup("another process may have made its account");
 
 	const struct part *unseen = parts_changed(claim->parts, candidate->agent->parts);
@@ -81,6 +107,7 @@ static char *running_maker(const struct pass *pass, const struct claim *claim)
 static enum answer is_own(struct pass *pass, struct candidate *candidate, char **why)
 {
 	g_autoptr(GError) error = NULL;
+	bool undone = false;
 
 	if (pass->run && !claims_find(pass->sweep->store, pass->run, candidate->agent->id,
 				      &candidate->claim, &error))
@@ -88,11 +115,20 @@ static enum answer is_own(struct pass *pass, struct candidate *candidate, char *
 	if (pass->unfinished) {
 		*why = g_strdup_printf("its removal by run %s was unfinished",
 				       pass->unfinished->run);
-		return pass->unfinished->own ? ANSWER_YES : ANSWER_NO;
+		/* Whoever made it, others may have come to use it since. */
+		return ANSWER_NO;
 	}
 	*why = writes_flaw(pass, candidate);
 	if (*why || !pass->run)
 		return ANSWER_NO;
+	/* A sweep descends from the owner too, so the watcher takes an undo for the run's work. */
+	if (!history_was_undone(pass->sweep->store, candidate->agent->id, pass->run->started_ms,
+				&undone, &error))
+		return facts_unreadable(error, why);
+	if (undone) {
+		*why = g_strdup("put back after a removal");
+		return ANSWER_NO;
+	}
 	*why = running_maker(pass, candidate->claim);
 	candidate->maker_runs = *why != NULL;
 	if (*why || peers_contest(pass, candidate, why) != ANSWER_NO)

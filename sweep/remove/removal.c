@@ -84,7 +84,7 @@ static bool hook_run(struct job *job, GError **error)
 	g_ptr_array_add(env, g_strconcat("SWEEPSAFE_UID=", uid, NULL));
 	if (!child_run(&child, error))
 		return fault_context(error, "kept whole, since on_remove failed");
-	return gate_pass(job, GATE_LATER);
+	return gate_pass(job, GATE_AFTER_HOOK);
 }
 
 static bool processes_end(struct job *job, GError **error)
@@ -92,7 +92,9 @@ static bool processes_end(struct job *job, GError **error)
 	const struct target *target = job->target;
 	g_autoptr(GPtrArray) stopping = units_stop(target, job->removal->linger, error);
 
-	if (!stopping || (target->uid >= 0 && !kill_all(target, &job->strangers, error)))
+	/* Stopping units takes seconds, in which it may have been listed. */
+	if (!stopping || (units_systemd_runs() && !gate_pass(job, GATE_LATER)) ||
+	    (target->uid >= 0 && !kill_all(target, &job->strangers, error)))
 		return false;
 	return stopping->len == 0 ||
 	       (units_finish(target, stopping, error) &&
@@ -116,8 +118,10 @@ static bool files_remove(struct job *job, GError **error)
 	bool added = false;
 
 	if (!belongings || !moves_plan(job, belongings, &added, error) ||
-	    (added && !journal_write(job->remover->store, job->removal, error)) ||
-	    !unmount_below(belongings->all, error))
+	    !unmount_below(belongings->all, job->removal->detached, error))
+		return false;
+	if ((added || job->removal->detached->len > 0) &&
+	    !journal_write(job->remover->store, job->removal, error))
 		return false;
 	for (guint i = 0; i < job->removal->moves->len; i++) {
 		const struct move *move = MOVE_AT(job->removal, i);
@@ -175,6 +179,27 @@ static bool rows_sweep_up(const struct job *job, GError **error)
 	return files && account_files_write(files, error);
 }
 
+/*
+ * YES if the account is still there. A freed name and uid may be taken again at once, by a useradd
+ * that waited for the lock, so after a success only an untouched passwd shows that.
+ */
+static enum answer userdel_run(struct job *job, struct child *userdel, GError **refusal,
+			       GError **error)
+{
+	struct store *store = job->remover->store;
+	gint64 before_ns = accounts_changed_ns();
+
+	if (!journal_note_userdel(store, job->removal, before_ns, error))
+		return ANSWER_UNKNOWN;
+	if (child_run(userdel, refusal) && accounts_changed_ns() != before_ns)
+		return ANSWER_NO;
+
+	enum answer stays = target_has_account(job->target, error);
+	if (stays == ANSWER_YES && !journal_note_userdel(store, job->removal, 0, error))
+		return ANSWER_UNKNOWN;
+	return stays;
+}
+
 static bool account_remove(struct job *job, GError **error)
 {
 	struct target *target = job->target;
@@ -191,12 +216,12 @@ static bool account_remove(struct job *job, GError **error)
 
 		if (target->uid < 0)
 			return rows_sweep_up(job, error);
-		bool succeeded = child_run(&userdel, &refusal);
-		enum answer stays = target_has_account(target, error);
+
+		enum answer stays = userdel_run(job, &userdel, &refusal, error);
 		/* It writes passwd first, so a failure may have left rows in other files. */
 		if (stays != ANSWER_YES)
-			return stays == ANSWER_NO && (succeeded || rows_sweep_up(job, error));
-		if (clock_left_ms(target->deadline_ms) == 0 ||
+			return stays == ANSWER_NO && (!refusal || rows_sweep_up(job, error));
+		if (!refusal || clock_left_ms(target->deadline_ms) == 0 ||
 		    (try >= USERDEL_TRIES && !account_files_busy()))
 			return fault(error, "left: the account %s; userdel %s", target->user,
 				     refusal ? refusal->message : "did not remove it");

@@ -5,8 +5,9 @@
 #include "sweep/remove/target.h"
 
 enum gate {
-	GATE_FIRST, /* nothing is lost yet: all of the evidence is weighed again */
-	GATE_LATER, /* under way: has it been listed, protected or changed meanwhile? */
+	GATE_FIRST,	 /* nothing is lost yet: all of the evidence is weighed again */
+	GATE_AFTER_HOOK, /* as later, and has anybody come to use it? */
+	GATE_LATER,	 /* under way: has it been listed, protected or changed meanwhile? */
 };
 
 struct remover {

@@ -122,6 +122,9 @@ bool restore_put_back(const struct removal *removal, gint64 deadline_ms, GPtrArr
 	    !units_enable_linger(account->name, deadline_ms, &no_linger))
 		g_ptr_array_add(lost, g_strdup_printf("linger (%s)", no_linger->message));
 	erased_parts_list(removal, lost);
+	if (removal->detached->len > 0)
+		g_ptr_array_add(lost,
+				g_strconcat("what was mounted at ", removal->detached->str, NULL));
 	return true;
 }
 

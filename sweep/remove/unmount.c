@@ -64,7 +64,7 @@ static bool mount_detach(const GArray *mounts, const char *target, GError **erro
 	return true;
 }
 
-bool unmount_below(const GPtrArray *paths, GError **error)
+bool unmount_below(const GPtrArray *paths, GString *detached, GError **error)
 {
 	/* Each round uncovers what the last one hid. The bound stops one that keeps coming back. */
 	for (guint round = 0, most = 1; round < most; round++) {
@@ -75,6 +75,9 @@ bool unmount_below(const GPtrArray *paths, GError **error)
 			return mounts != NULL;
 		if (!mount_detach(mounts, point->target, error))
 			return false;
+		if (detached)
+			g_string_append_printf(detached, "%s%s", detached->len ? ", " : "",
+					       point->target);
 		if (round == 0)
 			most = mounts->len;
 	}

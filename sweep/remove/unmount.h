@@ -4,5 +4,5 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Every mount at or below any of the resolved paths. */
-bool unmount_below(const GPtrArray *paths, GError **error);
+/* Every mount at or below any of the resolved paths. Each is added to `detached`, if given. */
+bool unmount_below(const GPtrArray *paths, GString *detached, GError **error);
