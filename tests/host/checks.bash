@@ -35,7 +35,7 @@ wait_until() {
             "$@" || fail "still false after ${limit}s: $*"
             return
         fi
-        sleep 0.02
+        sleep "${WAIT_PAUSE:-0.02}"
     done
 }
 
