@@ -53,6 +53,7 @@ job_send() {
     local dir=$HARNESS/jobs/$1
     process_alive "$(job_pid "$1")" || fail "job $1 is not running" || return
     [[ ! -e $dir/script ]] || fail "job $1 is busy; call job_wait first" || return
+    rm -f "$dir/status"
     printf '%s\n' "$2" >"$dir/script"
     echo 1<>"$dir/requests"
 }
@@ -60,9 +61,9 @@ job_send() {
 job_wait() {
     local dir=$HARNESS/jobs/$1 result=
     [[ -e $dir/script ]] || fail "job $1 has no request to wait for" || return
-    # A one-byte read, since a timeout in mid-line would lose half of the reply.
-    until read -r -N 1 -t 0.1 <>"$dir/replies"; do
-        process_alive "$(job_pid "$1")" || {
+    # The reply only wakes us: a read that times out may have swallowed it.
+    until [[ -s $dir/status ]]; do
+        read -r -N 1 -t 0.1 <>"$dir/replies" || process_alive "$(job_pid "$1")" || [[ -s $dir/status ]] || {
             echo "job $1 ended in mid-request" >&2
             result=255
             break
