@@ -12,7 +12,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/pidfd.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,8 +42,7 @@ static void child_prepare(void *data)
 		descriptor_write(STDERR_FILENO, refusal, sizeof refusal - 1);
 		_exit(126);
 	}
-	if (launch->child->disposable)
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
+
 	if (launch->child->lock_fd)
 		fcntl(*launch->child->lock_fd, F_SETFD, 0);
 }
@@ -84,29 +82,46 @@ bool child_program_exists(const char *name)
 	return path != NULL;
 }
 
+static bool program_add(GStrvBuilder *builder, const char *name, GError **error)
+{
+	g_autofree char *program = program_find(name);
+
+	if (program)
+		g_strv_builder_add(builder, program);
+	return program || fault(error, "%s is not in %s; install it", name, SEARCH_PATH);
+}
+
+static char **words_build(const struct child *child, GError **error)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	/* Not prctl(): the kernel forgets that signal at an exec which regains root's capabilities.
+	 */
+	if (child->disposable && !program_add(builder, "setpriv", error))
+		return NULL;
+	if (child->disposable)
+		g_strv_builder_add_many(builder, "--pdeathsig", "KILL", "--", NULL);
+	if (!program_add(builder, child->argv[0], error))
+		return NULL;
+	for (const char *const *word = child->argv + 1; *word; word++)
+		g_strv_builder_add(builder, *word);
+	return g_strv_builder_end(builder);
+}
+
 static bool child_start(const struct child *child, GPid *pid, int *out_fd, int *err_fd,
 			GError **error)
 {
 	g_autoptr(Identity) identity =
 		child->user ? identity_find(child->user, error) : identity_of_caller();
-	if (child->user && !identity)
+	g_auto(GStrv) argv = identity || !child->user ? words_build(child, error) : NULL;
+
+	if (!argv)
 		return false;
 
-	g_autofree char *program = program_find(child->argv[0]);
-	if (!program)
-		return fault(error, "%s is not in %s; install it", child->argv[0], SEARCH_PATH);
-
 	g_auto(GStrv) environment = environment_build(child, identity);
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	struct launch launch = { child, identity };
-
-	g_strv_builder_add(builder, program);
-	for (const char *const *word = child->argv; *word; word++)
-		g_strv_builder_add(builder, *word);
-	g_auto(GStrv) argv = g_strv_builder_end(builder);
 	return g_spawn_async_with_pipes("/", argv, environment,
-					G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES |
-						G_SPAWN_FILE_AND_ARGV_ZERO,
+					G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES,
 					child_prepare, &launch, pid, NULL, out_fd, err_fd, error);
 }
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define WANTED (STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID)
-#define GENTLY (AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC)
+#define GENTLY (AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC)
 
 static bool links_check(const char *directory, GError **error)
 {
@@ -63,7 +63,10 @@ const char *place_name(const char *path)
 
 bool place_stat(int dir_fd, const char *name, struct statx *status)
 {
-	return statx(dir_fd, name, GENTLY | AT_SYMLINK_NOFOLLOW, WANTED, status) == 0;
+	/* "" means the descriptor itself. It must not come to mean the working directory. */
+	int flags = GENTLY | AT_SYMLINK_NOFOLLOW | (dir_fd == AT_FDCWD ? 0 : AT_EMPTY_PATH);
+
+	return statx(dir_fd, name, flags, WANTED, status) == 0;
 }
 
 bool place_stat_target(int dir_fd, const char *name, struct statx *status)

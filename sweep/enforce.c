@@ -246,8 +246,7 @@ bool enforce_conclude(struct pass *pass, GError **error)
 			enforce_settle(sweep, parts);
 		/* "It was there before me" says nothing of an agent, and every run would say it. */
 		if (recording && verdict != DELETED && verdict != FAILED &&
-		    verdict != KEPT_SNAPSHOT &&
-		    !history_ends_with(sweep->store, event.agent, event.outcome))
+		    verdict != KEPT_SNAPSHOT && !history_ends_with(sweep->store, &event))
 			trail_note(sweep->store, sweep->actor, event, NULL);
 	}
 	return !recording || store_commit(sweep->store, error);

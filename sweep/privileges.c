@@ -27,7 +27,7 @@ static const struct use {
 	{ CAP_SYS_PTRACE, OBSERVE | REMOVE, "CAP_SYS_PTRACE", "tell whose a process is" },
 	{ CAP_SETUID, OBSERVE | REMOVE, "CAP_SETUID", NULL }, /* a probe's `user` */
 	{ CAP_SETGID, OBSERVE | REMOVE, "CAP_SETGID", NULL },
-	{ CAP_CHOWN, REMOVE, "CAP_CHOWN", "rewrite the account files" },
+	{ CAP_CHOWN, READ | OBSERVE | REMOVE, "CAP_CHOWN", "rewrite the account files" },
 	{ CAP_SYS_ADMIN, WATCH | REMOVE, "CAP_SYS_ADMIN", NULL }, /* fanotify, mounts, IPC */
 	{ CAP_AUDIT_WRITE, REMOVE, "CAP_AUDIT_WRITE", NULL },
 	{ CAP_PERFMON, WATCH, "CAP_PERFMON", NULL },

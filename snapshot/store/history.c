@@ -14,11 +14,12 @@ bool history_add(struct store *store, const struct event *event, GError **error)
 	return sql_finish(store, error);
 }
 
-bool history_ends_with(struct store *store, const char *agent, const char *outcome)
+bool history_ends_with(struct store *store, const struct event *event)
 {
 	return SQL_DO(store,
-		      "SELECT outcome = ? FROM event WHERE agent = ? ORDER BY serial DESC LIMIT 1",
-		      "ss", outcome, agent);
+		      "SELECT outcome = ? AND maker IS ? FROM event WHERE agent = ?"
+		      " ORDER BY serial DESC LIMIT 1",
+		      "sss", event->outcome, event->maker, event->agent);
 }
 
 static void event_free(void *data)

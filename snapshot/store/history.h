@@ -20,8 +20,8 @@ struct event {
 
 /* Sets the time itself. Use a transaction for many. */
 bool history_add(struct store *store, const struct event *event, GError **error);
-/* Whether the agent's latest event has this outcome. A keep that lasts is recorded once. */
-bool history_ends_with(struct store *store, const char *agent, const char *outcome);
+/* Whether the agent's latest event has this outcome and maker. What lasts is recorded once. */
+bool history_ends_with(struct store *store, const struct event *event);
 
 /* Whether sweepsafe has put the agent back since then. */
 bool history_was_undone(struct store *store, const char *agent, gint64 since_ms, bool *undone,

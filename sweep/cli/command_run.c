@@ -118,8 +118,13 @@ static bool lane_provide(struct job *job, GError **error)
 	char **shares =
 		arguments->private_tmp ? private_tmp_shares(arguments->shares, error) : NULL;
 
+	g_autofree char *directory = realpath(".", NULL);
+
 	if (arguments->private_tmp && !shares)
 		return false;
+	if (shares && g_strcmp0(directory, LANE_TMP) == 0)
+		console_say("warning: /tmp itself cannot be shared, so the command starts in its "
+			    "own, empty one");
 	job->lane = lane_new(job->run->id, shares);
 
 	const struct lane_record record = { .run = job->run->id,
@@ -127,14 +132,6 @@ static bool lane_provide(struct job *job, GError **error)
 					    .config_path = job->file.path,
 					    .keep_ms = job->moment->config->policy.keep_lanes_ms };
 	return lanes_add(job->store, &record, error) && lane_make(job->lane, job->user, error);
-}
-
-/* Not before the command has started, which is to have all that its caller had. */
-static void privileges_drop(void *data)
-{
-	const struct job *job = data;
-
-	privileges_keep(job->arguments->enforce ? PRIVILEGES_REMOVE : PRIVILEGES_OBSERVE, NULL);
 }
 
 static bool job_sweep(struct job *job, struct sweep *sweep, GError **error)
@@ -161,7 +158,8 @@ static int job_finish(struct job *job, const struct outcome *outcome)
 	g_auto(Sitting) sitting = { .command = "run",
 				    .arguments = arguments,
 				    .options.deadline_ms = arguments_deadline_ms(arguments),
-				    .report_fd = STDERR_FILENO };
+				    .report_fd = STDERR_FILENO,
+				    .purges = true };
 
 	if (outcome->cancelled_ms != SUPERVISE_NOT_CANCELLED)
 		sitting.options.deadline_ms = MIN(sitting.options.deadline_ms,
@@ -198,7 +196,7 @@ int command_run(const struct arguments *arguments)
 					       .exports = arguments->exports,
 					       .user = job.user };
 
-		if (supervise_command(launch, privileges_drop, &job, &outcome, &error))
+		if (supervise_command(launch, &outcome, &error))
 			return job_finish(&job, &outcome);
 	}
 	console_fail(error);

@@ -5,6 +5,7 @@
 #include "policy/fault.h"
 #include "policy/text.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -37,6 +38,13 @@ int console_fail(const GError *error)
 	return fault_status(error);
 }
 
+/* Whoever could use the old file, such as a runner or node_exporter, can use the new. */
+static bool access_inherit(int fd, const struct stat *old)
+{
+	return (fchown(fd, old->st_uid, old->st_gid) == 0 || errno == EPERM) &&
+	       fchmod(fd, old->st_mode & DEFFILEMODE) == 0;
+}
+
 static bool file_replace(const GString *text, const char *path, GError **error)
 {
 	struct stat status;
@@ -51,16 +59,20 @@ static bool file_replace(const GString *text, const char *path, GError **error)
 		       fault_errno(error, "cannot write %s", path);
 	}
 
-	/* Whoever could read the old file, such as node_exporter, can read the new. */
-	mode_t mask = umask(0);
-	mode_t mode = exists && S_ISREG(status.st_mode) ? status.st_mode : ~mask;
-	bool written = g_file_set_contents_full(path, text->str, (gssize)text->len,
-						G_FILE_SET_CONTENTS_CONSISTENT,
-						(int)(mode & DEFFILEMODE), error);
+	g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
+	bool inherits = exists && S_ISREG(status.st_mode);
+	AUTO_FD int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, inherits ? 0600 : DEFFILEMODE);
 
-	umask(mask);
-	return written ||
-	       fault_context(error, "%s needs a directory that exists and can be written", path);
+	if (fd < 0)
+		return fault_errno(error, "%s needs a directory that exists and can be written",
+				   path);
+	if ((!inherits || access_inherit(fd, &status)) &&
+	    descriptor_write(fd, text->str, text->len) && fsync(fd) == 0 &&
+	    rename(draft, path) == 0)
+		return true;
+	fault_errno(error, "cannot write %s", path);
+	unlink(draft);
+	return false;
 }
 
 bool console_deliver(const GString *text, const char *path, int fd, GError **error)

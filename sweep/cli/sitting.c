@@ -29,7 +29,9 @@ bool sitting_begin(struct sitting *sitting, struct store *store, struct run *act
 	sitting->report =
 		report_new(sitting->command, actor ? actor->id : NULL, arguments->enforce);
 	sitting->sweep = sweep_new(store, options, actor, sitting->report);
-	return privileges_keep(arguments->enforce ? PRIVILEGES_REMOVE : PRIVILEGES_OBSERVE, error);
+	return privileges_keep(arguments->enforce || sitting->purges ? PRIVILEGES_REMOVE
+								     : PRIVILEGES_OBSERVE,
+			       error);
 }
 
 /* A report that goes to a file or a program does not tell a person, or cron's mail, of trouble. */

@@ -11,6 +11,7 @@ typedef struct sitting {
 	const struct arguments *arguments;
 	struct sweep_options options; /* only deadline_ms, only and interruptible */
 	int report_fd;
+	bool purges; /* even when dry, which may take unmounting in a lane */
 
 	struct report *report;
 	struct sweep *sweep;

@@ -12,9 +12,10 @@
 
 /* Short enough for a socket's path, outside /tmp, and open to every user. */
 #define TOP_PREFIX "/var/tmp/sweepsafe-"
+#define MOST_LINKS 40
 #define ABOUT_LIMIT_BYTES ((size_t)1 << 20)
 /* Scripts redirect the descriptors up to 9 as they please. */
-#define LOWEST_LOCK_FD 100
+#define LOWEST_LOCK_FD 30
 
 /* The lines of `about`. Each further line is a shared path, in C escapes. */
 enum { ABOUT_FORMAT, ABOUT_RUN, ABOUT_TOKEN, ABOUT_TMP, ABOUT_SHARES };
@@ -131,12 +132,39 @@ struct lane *lane_open(const char *top, GError **error)
 	return g_steal_pointer(&lane);
 }
 
-char *lane_locate(const struct lane *lane, const char *path)
+static char *path_map(const struct lane *lane, const char *seen)
 {
-	g_autofree char *tidy = g_canonicalize_filename(path, "/");
-	bool covered = lane->shares && g_path_is_absolute(path) && place_is_within(tidy, LANE_TMP);
+	bool covered = place_is_within(seen, LANE_TMP);
 
 	for (char **share = lane->shares; covered && *share; share++)
-		covered = !place_is_within(tidy, *share);
-	return covered ? g_strconcat(lane->tmp, tidy + strlen(LANE_TMP), NULL) : g_strdup(path);
+		covered = !place_is_within(seen, *share);
+	return covered ? g_strconcat(lane->tmp, seen + strlen(LANE_TMP), NULL) : g_strdup(seen);
+}
+
+/* Follows links one at a time, since any of them may lead into /tmp or out of it. */
+char *lane_locate(const struct lane *lane, const char *path)
+{
+	g_autofree char *seen = g_path_is_absolute(path) ? g_strdup("/") : realpath(".", NULL);
+	g_autoptr(GString) rest = g_string_new(path);
+
+	if (!lane->shares || !seen)
+		return g_strdup(path);
+	for (int links = 0; rest->len > 0;) {
+		g_autofree char *name = g_strndup(rest->str, strcspn(rest->str, "/"));
+		g_autofree char *next = g_canonicalize_filename(*name ? name : ".", seen);
+		g_autofree char *mapped = path_map(lane, next);
+		g_autofree char *target =
+			links < MOST_LINKS ? g_file_read_link(mapped, NULL) : NULL;
+
+		g_string_erase(rest, 0, (gssize)MIN(strlen(name) + !target, rest->len));
+		if (target) {
+			g_string_prepend(rest, target);
+			links++;
+		}
+		if (!target || g_path_is_absolute(target)) {
+			g_free(seen);
+			seen = g_strdup(target ? "/" : next);
+		}
+	}
+	return path_map(lane, seen);
 }

@@ -123,6 +123,6 @@ bool private_tmp_enter(const struct lane *lane, GError **error)
 		descriptor_close(&fds[i]);
 	/* From the old working directory, ".." would lead to the host's /tmp. */
 	return covered &&
-	       (!directory || !g_str_has_prefix(directory, LANE_TMP "/") || chdir(directory) == 0 ||
+	       (!directory || !place_is_within(directory, LANE_TMP) || chdir(directory) == 0 ||
 		fault_errno(error, "cannot enter %s", directory));
 }

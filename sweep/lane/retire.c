@@ -79,6 +79,7 @@ bool retire_lane(const char *top, const struct lane_users *users, gint64 deadlin
 		return true;
 
 	const struct usage_question question = { .real = real, .deadline_ms = deadline_ms };
+	erase_unlock(real);
 	enum answer used = usage_find(users->usage, &question, &why);
 	if (used != ANSWER_NO)
 		return used == ANSWER_YES || clock_left_ms(deadline_ms) == 0 ||

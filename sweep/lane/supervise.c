@@ -2,6 +2,7 @@
 
 #include "policy/clock.h"
 #include "snapshot/process.h"
+#include "sweep/privileges.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -152,8 +153,7 @@ static void tree_follow(struct tree *tree, const sigset_t *signals)
 	}
 }
 
-bool supervise_command(struct launch launch, void (*started)(void *data), void *data,
-		       struct outcome *outcome, GError **error)
+bool supervise_command(struct launch launch, struct outcome *outcome, GError **error)
 {
 	sigset_t before;
 	const sigset_t signals = signals_block(&before);
@@ -166,7 +166,8 @@ bool supervise_command(struct launch launch, void (*started)(void *data), void *
 	tree.command = launch_start(&launch, &outcome->status, error);
 	bool running = tree.command > 0;
 	if (running) {
-		started(data);
+		/* Only now, since the command is to have all that its caller had. */
+		privileges_keep(PRIVILEGES_REMOVE, NULL);
 		outcome->status = STATUS_SIGNALLED + SIGKILL;
 		tree_follow(&tree, &signals);
 	}

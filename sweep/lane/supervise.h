@@ -18,6 +18,5 @@ struct outcome {
  */
 bool supervise_delegate(int *status);
 
-/* Once the command runs, `started` is called. The forwarded signals stay blocked afterwards. */
-bool supervise_command(struct launch launch, void (*started)(void *data), void *data,
-		       struct outcome *outcome, GError **error);
+/* The forwarded signals stay blocked afterwards. */
+bool supervise_command(struct launch launch, struct outcome *outcome, GError **error);

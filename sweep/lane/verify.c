@@ -64,7 +64,7 @@ static bool lies_in_lane(const struct lane *lane, const char *path, const struct
 
 	if (!real || file->stx_nlink != 1 || !is_same_as(file, real))
 		return false;
-	for (char *slash; !place_is_mount(&status) && (slash = strrchr(real, '/'));) {
+	for (char *slash; !place_is_mount(&status) && (slash = strrchr(real, '/')) != real;) {
 		*slash = '\0';
 		if (!place_stat(AT_FDCWD, real, &status))
 			return false;

@@ -8,9 +8,12 @@ void proof_drain(struct pass *pass)
 {
 	g_autoptr(Run) now = NULL;
 
-	if (!pass->run || pass->run->watch != WATCH_SOUND)
+	if (!pass->run || pass->run->watch == WATCH_NONE)
 		return;
-	pass->watcher = peers_drain(pass->sweep, pass->run, 0);
+	if (pass->run->watch == WATCH_SOUND)
+		pass->watcher = peers_drain(pass->sweep, pass->run, 0);
+	else
+		pass->watcher = LINK_ENDED;
 	if (pass->watcher >= LINK_DRAINED)
 		return;
 	if (!runs_find(pass->sweep->store, pass->run->id, &now, NULL) || !now)

@@ -10,23 +10,33 @@
 /* Somebody outside may add to a directory between its listing and its removal. */
 #define TRIES 3
 
-static enum tree_step entry_erase(const struct tree_entry *entry, void *unused)
+/* Root needs no permission. Others meet read-only directories, as in Go's module cache. */
+static enum tree_step entry_unlock(const struct tree_entry *entry, G_GNUC_UNUSED void *unused)
 {
 	struct statx status;
 
-	(void)unused;
-	if (!entry->is_directory) {
-		if (unlinkat(entry->parent_fd, entry->name, 0) < 0)
-			tree_trouble(entry);
-		return TREE_SKIP;
-	}
-	/* Root needs no permission. Others meet read-only directories, as in Go's module cache. */
-	if (geteuid() != 0 && place_stat(entry->parent_fd, entry->name, &status) &&
-	    !place_is_mount(&status) && (status.stx_mode & S_IRWXU) != S_IRWXU &&
+	if (entry->is_directory && geteuid() != 0 &&
+	    place_stat(entry->parent_fd, entry->name, &status) && !place_is_mount(&status) &&
+	    (status.stx_mode & S_IRWXU) != S_IRWXU &&
 	    fchmodat(entry->parent_fd, entry->name, S_IRWXU, AT_SYMLINK_NOFOLLOW) < 0 &&
 	    errno != EPERM)
 		tree_trouble(entry);
 	return TREE_ENTER;
+}
+
+void erase_unlock(const char *real)
+{
+	if (geteuid() != 0)
+		tree_walk(real, &(struct tree_visitor){ entry_unlock, NULL, NULL }, NULL);
+}
+
+static enum tree_step entry_erase(const struct tree_entry *entry, void *unused)
+{
+	if (entry->is_directory)
+		return entry_unlock(entry, unused);
+	if (unlinkat(entry->parent_fd, entry->name, 0) < 0)
+		tree_trouble(entry);
+	return TREE_SKIP;
 }
 
 static void directory_erase(const struct tree_entry *entry, void *unused)

@@ -8,5 +8,8 @@
 /* Takes a resolved path. What cannot go is named in the error, and the rest goes. */
 bool erase_tree(const char *real, GError **error);
 
+/* Opens up the caller's own closed directories, so that all of a tree can be looked at. */
+void erase_unlock(const char *real);
+
 /* Deletes only what the uid owns in a shared directory, and enters nobody else's directory. */
 bool erase_owned(const char *directory, uid_t uid, GError **error);

@@ -242,8 +242,10 @@ enum removal_outcome removal_carry_out(const struct remover *remover, struct tar
 	};
 
 	target->uid = agent_uid(agent);
-	*harmed =
-		intent_record(&job, error) && gate_pass(&job, GATE_FIRST) && hook_run(&job, error);
+	bool recorded = intent_record(&job, error);
+	/* Asked even so: what hindered the record may be a reason to keep, rather than a failure.
+	 */
+	*harmed = gate_pass(&job, GATE_FIRST) && recorded && hook_run(&job, error);
 	if (*harmed && processes_end(&job, error) && gate_pass(&job, GATE_LATER) &&
 	    files_remove(&job, error) && account_remove(&job, error))
 		return REMOVAL_DONE;
