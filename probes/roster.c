@@ -6,9 +6,11 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
 
+#define STACK_BYTES ((size_t)512 << 10)
 #define FIRST_BACKOFF_MS 250
 #define LONGEST_BACKOFF_MS (5 * SECOND_MS)
 
@@ -19,7 +21,8 @@ struct question {
 	gint64 tries;
 	gint64 deadline_ms;
 	GPtrArray *listings; /* of the tries that failed */
-	GThread *thread;
+	pthread_t thread;
+	bool started;
 };
 
 static void result_free(void *data)
@@ -110,6 +113,21 @@ static void *question_put(void *data)
 	return NULL;
 }
 
+static void question_start(struct question *question)
+{
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+
+	int refusal = pthread_create(&question->thread, &attributes, question_put, question);
+	pthread_attr_destroy(&attributes);
+	question->started = refusal == 0;
+	if (refusal)
+		question->result->failure =
+			g_strconcat("could not be started: ", g_strerror(refusal), NULL);
+}
+
 static struct probe_result *result_for(struct roster *roster, const struct probe *probe)
 {
 	for (guint i = 0; i < roster->results->len; i++) {
@@ -143,8 +161,8 @@ static void question_collect(struct roster *roster, struct question *question)
 {
 	struct probe_result *result = question->result;
 
-	if (question->thread)
-		g_thread_join(question->thread);
+	if (question->started)
+		pthread_join(question->thread, NULL);
 	for (guint i = 0; i < question->listings->len; i++) {
 		names_keep(roster, question->listings->pdata[i], result->name);
 		listing_free(question->listings->pdata[i]);
@@ -173,7 +191,7 @@ void roster_ask(struct roster *roster, const GPtrArray *probes, enum roster_trie
 			.listings = g_ptr_array_new(),
 		};
 		if (!questions[i].result->failure)
-			questions[i].thread = g_thread_new("probe", question_put, &questions[i]);
+			question_start(&questions[i]);
 	}
 	for (guint i = 0; i < probes->len; i++)
 		question_collect(roster, &questions[i]);
