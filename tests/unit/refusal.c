@@ -1,0 +1,147 @@
+/* Configurations that are refused: each with its file, its line and a remedy. */
+#include "policy/fault.h"
+#include "tests/unit/unit.h"
+
+struct refusal {
+	const char *text;
+	unsigned line;
+	const char *remedy;
+};
+
+static const struct refusal refusals[] = {
+	{ "settle = 1", 1, "before any section" },
+	{ "[scopes]", 1, "use [scope], [policy] or [probe NAME]" },
+	{ "[probe]", 1, "[probe NAME]" },
+	{ "[scope] user = ci-{id}", 1, "stands alone" },
+	{ "[scope", 1, "stands alone" },
+	{ "[policy]\nsettle", 2, "key = value" },
+	{ "[probe p]\ncommand = list \\\n  --all", 3, "cannot continue" },
+	{ "[policy]\nsetle = 1", 2, "setle = 1: unknown key; [policy] takes settle" },
+	{ "[scope]\nsettle = 1", 2, "unknown key" },
+	{ "[policy]\nsettle =", 2, "missing" },
+	{ "[scope]\nkey = /keys/{id} # ssh", 2, "a line of its own" },
+	{ "[scope]\nprotect = a ;b", 2, "a line of its own" },
+	{ "\xef\xbb\xbf# one\r\n\r\n  [policy]\r\n  nope = 1\r\n", 4, "unknown key" },
+
+	{ "[policy]\nsettle = 1\nsettle = 1", 3, "already given on line 2" },
+	{ "[scope]\nuser = a-{id}\n[policy]\n[scope]\nuser = b-{id}", 5, "on line 2" },
+	{ "[probe p]\ncommand = a\ncommand = b", 3, "on line 2" },
+	{ "[probe p]\ncommand = a\n[probe   p]\ncommand = b", 3, "on line 1" },
+
+	{ "[scope]\nkey = keys/{id}", 2, "relative" },
+	{ "[scope]\nkey = \"/keys/{id}\"", 2, "no quotes" },
+	{ "[scope]\nhome = ~/{id}", 2, "relative" },
+	{ "[scope]\nrundir = /run/ci/../{id}", 2, "\"..\"" },
+	{ "[scope]\nextra = /etc/ci/{id}/..", 2, "\"..\"" },
+	{ "[scope]\nkey = /keys/all", 2, "lacks {id}" },
+	{ "[scope]\nuser = ci", 2, "lacks {id}" },
+	{ "[scope]\nextra = /etc/ci", 2, "lacks {id}" },
+	{ "[scope]\nunit = ci.service", 2, "lacks {id}" },
+	{ "[scope]\nkey = /keys/{uid}", 2, "only {id} can" },
+	{ "[scope]\nextra = /etc/ci/{ID}", 2, "only {id} and {uid}" },
+	{ "[scope]\nkey = /keys/{id}/key", 2, "last component" },
+	{ "[scope]\nkey = /keys/{id}/{id}", 2, "last component" },
+	{ "[scope]\nkey = /keys/{id}{id}", 2, "once" },
+
+	{ "[scope]\nuser = {id}", 2, "ordinary accounts" },
+	{ "[scope]\nuser = {id}-ci", 2, "the default home" },
+	{ "[scope]\nuser = -{id}", 2, "an account name has" },
+	{ "[scope]\nuser = ci:{id}", 2, "an account name has" },
+	{ "[scope]\nrundir = /{id}", 2, "ordinary names in /;" },
+	{ "[scope]\nhome = /home/{id}", 2, "ordinary names in /home" },
+	{ "[scope]\nrundir = //tmp/.//{id}/", 2, "ordinary names in /tmp" },
+	{ "[scope]\nkey = /etc/{id}.conf", 2, "ordinary names in /etc" },
+	{ "[scope]\nextra = /var/lib/{id}/data", 2, "ordinary names in /var/lib" },
+	{ "[scope]\nunit = {id}.service", 2, "ordinary units" },
+	{ "[scope]\nunit = *{id}.service", 2, "ordinary units" },
+	{ "[scope]\nunit = user@{uid}*", 2, "longer uids" },
+	{ "[scope]\nunit = a-{id} b-{id}", 2, "one unit name" },
+	{ "[scope]\n\nid = [a-z]+", 3, "names no part" },
+	{ "[scope]\nextra = /etc/ci/{id}", 2, "names no part" },
+	{ "[scope]\nid = *", 2, "not a glob" },
+	{ "[scope]\nid = a)|(b", 2, "regex" },
+	{ "[scope]\nprotect = a, b", 2, "one glob" },
+	{ "[scope]\nprotect = 'demo-*'", 2, "without quotes" },
+	{ "[scope]\nprotect = demo\xe2\x80\x93*", 2, "ASCII" },
+
+	{ "[policy]\nsettle = 20 min", 2, "not a duration" },
+	{ "[policy]\nmax_delete = -1", 2, "whole number" },
+	{ "[policy]\nmin_uid = 2147483648", 2, "whole number" },
+	{ "[policy]\nspare_forgotten = yes", 2, "always, running or never" },
+	{ "[policy]\nprobes = bunkerd", 2, "the only value is none" },
+
+	{ "\n[probe p]\nretries = 1", 2, "has no command" },
+	{ "[probe p]\n[probe q]\ncommand = a", 1, "probe p has no command" },
+	{ "[probe p]\nmatch = \\w+", 2, "needs a group" },
+	{ "[probe p]\ntotal = (?:\\d+)", 2, "needs a group" },
+	{ "[probe p]\nmatch = (", 2, "match = (" },
+	{ "[probe p]\nempty = a)|(b", 2, "empty = a)|(b" },
+	{ "[probe p]\ntimeout = 0", 2, "raise it" },
+	{ "[probe p]\nretries = many", 2, "whole number" },
+	{ "[probe p]\npid = 0", 2, "process id" },
+	{ "[probe p]\nenv = TOKEN", 2, "NAME=value" },
+	{ "[probe p]\nenv = 1A=b", 2, "NAME=value" },
+};
+
+static const struct refusal drop_in_refusals[] = {
+	{ "[scope]\nuser = ci-{id}", 2, "main file" },
+	{ "[scope]\non_remove = true", 2, "main file" },
+	{ "[policy]\nsettle = 0", 2, "main file" },
+	{ "[policy]\nprobes = none", 2, "main file" },
+};
+
+static void refusal_check(enum config_role role, const struct refusal *refusal, size_t length)
+{
+	g_autoptr(Config) config = config_new();
+	g_autoptr(GError) error = NULL;
+	g_autofree char *place = g_strdup_printf("test.conf:%u: ", refusal->line);
+
+	ck_assert_msg(!config_parse(config, role, "test.conf", refusal->text, length, &error),
+		      "accepted: %s", refusal->text);
+	ck_assert_int_eq(fault_status(error), FAULT_USAGE);
+	ck_assert_msg(g_str_has_prefix(error->message, place), "not at %s%s", place,
+		      error->message);
+	ASSERT_HAS(error->message, refusal->remedy);
+}
+
+START_TEST(a_mistake_is_refused_with_its_line_and_a_remedy)
+{
+	refusal_check(CONFIG_MAIN, &refusals[_i], strlen(refusals[_i].text));
+	refusal_check(CONFIG_GUEST, &refusals[_i], strlen(refusals[_i].text));
+}
+END_TEST
+
+START_TEST(a_drop_in_cannot_widen_the_scope_or_loosen_the_policy)
+{
+	refusal_check(CONFIG_DROP_IN, &drop_in_refusals[_i], strlen(drop_in_refusals[_i].text));
+}
+END_TEST
+
+START_TEST(utf_16_is_refused_by_name)
+{
+	static const char text[] = "\xff\xfe[\0s\0";
+
+	refusal_check(CONFIG_MAIN, &(struct refusal){ text, 1, "UTF-16" }, sizeof text - 1);
+}
+END_TEST
+
+START_TEST(the_probe_after_the_limit_is_refused)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (int i = 0; i < CONFIG_LIMIT_PROBES; i++)
+		g_string_append_printf(text, "[probe p%d]\ncommand = true\n", i);
+	config_free(unit_config(text->str));
+	g_string_append(text, "[probe last]\ncommand = true\n");
+	refusal_check(CONFIG_MAIN, &(struct refusal){ text->str, 129, "more than 64 probes" },
+		      text->len);
+}
+END_TEST
+
+void refusal_tests(TCase *tests)
+{
+	ADD_TABLE(tests, a_mistake_is_refused_with_its_line_and_a_remedy, refusals);
+	ADD_TABLE(tests, a_drop_in_cannot_widen_the_scope_or_loosen_the_policy, drop_in_refusals);
+	tcase_add_test(tests, utf_16_is_refused_by_name);
+	tcase_add_test(tests, the_probe_after_the_limit_is_refused);
+}
