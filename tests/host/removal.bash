@@ -84,7 +84,7 @@ account_rows() {
 
 # held NAME [FOLDER]: prints the paths at which a quarantine has things of this name.
 held() {
-    compgen -G "${2:-$STATE/quarantine}/*-$1"
+    compgen -G "${2:-$STATE/quarantine}/*-$1" | grep -E "/[0-9a-f]+-[0-9]+-$1\$"
 }
 
 # mount_tmpfs PATH [OPTIONS]

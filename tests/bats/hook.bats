@@ -1,0 +1,211 @@
+#!/usr/bin/env bats
+# The first step of a removal: on_remove, then linger and units. systemctl and loginctl are
+# stand-ins here, which shows what they are asked; tests/vm shows what the real ones do.
+# shellcheck disable=SC2016,SC2154 # hooks expand their own variables; capture sets stderr
+
+load ../host/removal-bats
+
+# systemd_does [LINE...]: systemd seems to run. Its tools note their words in ./asked, list the
+# units in ./units, and run these lines with the verb in $1.
+systemd_does() {
+    mkdir -p /run/systemd/system /var/lib/systemd/linger
+    touch asked units
+    write_script /usr/local/bin/systemctl 'while [[ $1 == --?* ]]; do shift; done' "cd $SCRATCH" \
+        'echo "$*" >>asked' '[[ $1 != list-units ]] || sed "s/.*/  & loaded active running/" units' \
+        "$@" 'exit 0'
+    ln -sf systemctl /usr/local/bin/loginctl
+}
+
+MANAGER='user@1500.service user-runtime-dir@1500.service'
+
+@test "on_remove runs once, first, with the agent's id, user and uid" {
+    on_remove_does 'intact leak' '(($(process_count 1500) == 1))' \
+        'echo "$SWEEPSAFE_ID $SWEEPSAFE_USER $SWEEPSAFE_UID" >>"$SCRATCH/calls"'
+    leak
+    start_as leak
+    sweep_removes
+    expect_equal "$(<calls)" 'leak bunker-leak 1500'
+}
+
+@test "on_remove gets no uid for an agent with no account" {
+    on_remove_does 'echo "$SWEEPSAFE_ID [$SWEEPSAFE_UID]" >"$SCRATCH/calls"'
+    job_begin ci
+    job ci spawn_key leak
+    sweep_removes
+    expect_equal "$(<calls)" 'leak []'
+}
+
+@test "on_remove does not run in a dry run or an audit" {
+    on_remove_does 'touch "$SCRATCH/ran"'
+    leak
+    job_sweep ci
+    expect_report 0 leak=WOULD_DELETE
+    sweepsafe audit
+    expect_absent ran
+}
+
+@test "a failing on_remove keeps that agent whole, and the others go" {
+    on_remove_does '[[ $SWEEPSAFE_ID != leak || -e $SCRATCH/mended ]] || fail "still has volumes"'
+    leak
+    job ci spawn other
+    pid=$(start_as leak)
+    sweep_under
+    expect_failure 'on_remove failed.*still has volumes'
+    expect_verdicts other=DELETED
+    intact leak
+    process_alive "$pid"
+    touch mended
+    sweep_removes
+}
+
+@test "a failing on_remove leaves nothing in the journal for another run to finish" {
+    on_remove_does '[[ -e $SCRATCH/mended ]]'
+    leak
+    sweep_under
+    expect_failure on_remove
+    touch mended
+    job_begin second
+    job_sweep second --enforce
+    expect_report 0 leak=KEPT_SNAPSHOT
+    intact leak
+}
+
+@test "an on_remove that hangs is killed at the deadline, with what it started" {
+    on_remove_does 'sleep infinity &' 'echo $! >"$SCRATCH/child"' wait
+    leak
+    sweep_under -- --deadline 3s
+    expect_failure 'on_remove failed: timed out'
+    intact leak
+    wait_until process_ended "$(<child)"
+}
+
+@test "an on_remove that removes the agent itself is no failure" {
+    on_remove_does 'userdel --remove "$SWEEPSAFE_USER"' 'rm -r /etc/bunkerd/ssh/leak /run/bunker/leak'
+    leak
+    sweep_removes
+}
+
+@test "a uid that is freed and handed out during on_remove is left alone" {
+    on_remove_does 'userdel "$SWEEPSAFE_USER"' 'tenant heir -- --uid 1500' \
+        'start_as heir >"$SCRATCH/pid"' 'mkdir -p /run/user/1500'
+    systemd_does
+    leak
+    sweep_removes
+    process_alive "$(<pid)"
+    intact heir
+    expect_present /run/user/1500
+    refute grep 1500 asked
+}
+
+@test "an agent that is listed during a slow on_remove keeps its processes" {
+    on_remove_does 'register leak' 'sleep 1.1 # an answer is good for a second'
+    leak
+    pid=$(start_as leak)
+    sweep_under
+    expect_report 0 leak=KEPT_LIVE
+    intact leak
+    process_alive "$pid"
+}
+
+@test "an emergency stop during on_remove keeps that agent and the next" {
+    on_remove_does 'printf "[scope]\nprotect = *\n" | drop_in stop' 'echo >>"$SCRATCH/calls"'
+    leak
+    job ci spawn other
+    pid=$(start_as leak)
+    sweep_under
+    expect_report 0 leak=KEPT_PROTECTED other=KEPT_PROTECTED
+    intact leak other
+    process_alive "$pid"
+    expect_equal "$(wc -l <calls)" 1
+}
+
+@test "an agent whose key is rewritten during on_remove is kept" {
+    on_remove_does 'spawn_key leak'
+    leak
+    pid=$(start_as leak)
+    sweep_under
+    expect_report 3 leak=KEPT_UNSURE
+    intact leak
+    process_alive "$pid"
+}
+
+@test "without systemd its tools are not called" {
+    configure 'scope.unit=agent-{id}.service'
+    systemd_does
+    rmdir /run/systemd/system
+    leak
+    touch /var/lib/systemd/linger/bunker-leak
+    sweep_removes
+    restores
+    expect_equal "$(<asked)$stderr" ''
+}
+
+@test "linger is disabled and the units are stopped before any process is killed" {
+    configure 'scope.unit=agent-{id}.service' 'scope.unit+=slice-{uid}.slice'
+    systemd_does 'pgrep --uid 1500 >/dev/null || echo too late >>asked'
+    leak
+    start_as leak
+    touch /var/lib/systemd/linger/bunker-leak
+    sweep_removes
+    expect_equal "$(<asked)" "disable-linger -- bunker-leak
+stop -- agent-leak.service slice-1500.slice $MANAGER"
+    restores
+    grep -x 'enable-linger -- bunker-leak' asked
+}
+
+@test "a unit's glob reaches no other agent's unit" {
+    configure 'scope.unit=agent-{id}*.service'
+    systemd_does
+    tenant leak-2
+    printf '%s.service\n' agent-leak{,-db,-2,-2-db} agent-neighbour sshd >units
+    leak
+    sweep_removes
+    expect_equal "$(grep ^stop asked)" "stop -- agent-leak.service agent-leak-db.service $MANAGER"
+}
+
+@test "an id that looks like a glob matches only itself" {
+    configure 'scope.id=[a-z*]+' 'scope.unit=agent-{id}.service'
+    systemd_does
+    printf '%s.service\n' 'agent-s*' agent-service-of-the-host >units
+    job_begin ci
+    job ci spawn_key 's*'
+    sweep_under
+    expect_report 0 's*=DELETED'
+    expect_equal "$(grep ^stop asked)" 'stop -- agent-s*.service'
+}
+
+@test "a unit that is not loaded is no failure" {
+    systemd_does 'exit 5'
+    leak
+    sweep_removes
+}
+
+@test "units that cannot be listed or stopped keep the files and the account" {
+    configure 'scope.unit=agent-{id}-*.service'
+    leak
+    for verb in list-units stop; do
+        systemd_does "[[ \$1 != $verb ]] || { echo 'no bus' >&2; exit 1; }"
+        sweep_under
+        expect_failure "systemctl $verb .*no bus"
+        intact leak
+    done
+}
+
+@test "a logind that hangs does not keep the agent or its linger file" {
+    systemd_does '[[ $1 != disable-linger ]] || exec sleep infinity'
+    leak
+    touch /var/lib/systemd/linger/bunker-leak
+    sweep_removes
+    expect_absent /var/lib/systemd/linger/bunker-leak
+}
+
+@test "a unit that is slow to stop is killed, stopped again, and what it restarted is killed too" {
+    systemd_does "source $HARNESS/lib/host.bash" '[[ $1 == stop ]] || exit 0' \
+        '(($(process_count 1500) == 0)) || exec sleep infinity' 'start_as leak'
+    leak
+    start_as leak
+    userdel_does real
+    sweep_removes
+    expect_equal "$(cut -d ' ' -f 1 asked | xargs)" 'stop stop reset-failed'
+    expect_equal "$(process_count 1500) $(userdel_calls)" '0 1'
+}
