@@ -101,5 +101,16 @@ end_process() {
 # A sweep may be removing it too. What this leaves is one more leak.
 end_parts() {
     rm -rf "/etc/bunkerd/ssh/$id" "/run/bunker/$id" "/home/bunker-$id" || true
+    record_add "$id" userdel begun
     userdel "bunker-$id" || true
+}
+
+# userdel_finish ID: a job's own userdel that is killed once it has written passwd leaves rows
+# that belong to no agent. They must not be held against sweepsafe.
+userdel_finish() {
+    local name=bunker-$1
+    if account_find "$1"; then return; fi
+    until groupadd --force "$name"; do nap 50; done
+    until useradd --gid "$name" "$name" || account_find "$1"; do nap 50; done
+    while account_find "$1" && ! userdel "$name"; do nap 50; done
 }

@@ -7,6 +7,7 @@
 #   holder    `daemon`, or a job, which holds its agents until jobs/JOB/ended exists
 #   token     tells this lifetime from others of the id; home, key and rundir each contain it
 #   uid, home, key, rundir, pid
+#   userdel   its holder has begun to delete the account
 
 declare -A record
 
