@@ -169,6 +169,7 @@ static void question_collect(struct roster *roster, struct question *question)
 	}
 	g_ptr_array_unref(question->listings);
 	names_keep(roster, result->listing, result->name);
+	roster->answers += !result->failure && !result->retired;
 	if (result->failure && !roster->failed)
 		roster->failed = result->name;
 }
@@ -179,6 +180,7 @@ void roster_ask(struct roster *roster, const GPtrArray *probes, enum roster_trie
 	g_autofree struct question *questions = g_new0(struct question, probes->len);
 
 	roster->failed = NULL;
+	roster->answers = 0;
 	roster->asked_ms = clock_boot_ms();
 	for (guint i = 0; i < probes->len; i++) {
 		const struct probe *probe = probes->pdata[i];

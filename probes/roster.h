@@ -17,6 +17,7 @@ typedef struct roster {
 	GPtrArray *results; /* struct probe_result */
 	GHashTable *listed; /* name to probe name, from every answer so far */
 	const char *failed; /* a probe of the last round that gave no answer, or NULL */
+	guint answers;	    /* how many of its probes neither failed nor had retired */
 	gint64 asked_ms;    /* when the last round began: its answers are no older */
 	gint64 answered_ms; /* when it ended */
 } Roster;

@@ -36,7 +36,7 @@ static struct account *account_parse(GStringChunk *strings, const char *line, si
 {
 	g_autofree char *copy = g_strndup(line, length);
 	bool has_nul = strlen(copy) != length;
-	char *rest = copy + strspn(copy, " \t\r");
+	char *rest = copy + strspn(copy, " \t\r\v\f");
 	bool indented = rest != copy;
 	const char *fields[FIELDS] = { 0 };
 

@@ -130,7 +130,28 @@ static bool words_read(struct arguments *arguments, unsigned sets, char **argv, 
 	g_option_context_add_main_entries(context, entries, NULL);
 	g_option_context_set_help_enabled(context, false);
 	g_option_context_set_strict_posix(context, (sets & OPTIONS_LANE) != 0);
-	return g_option_context_parse_strv(context, &words, error);
+
+	bool parsed = g_option_context_parse_strv(context, &words, error);
+	if (!arguments->operands)
+		arguments->operands = g_new0(char *, 1);
+	return parsed;
+}
+
+/* GLib would read --enforce=no as --enforce. The last `foreign` words are a command's own. */
+static bool flags_check(char **argv, guint foreign, GError **error)
+{
+	for (guint i = 0, end = g_strv_length(argv) - foreign; i < end; i++) {
+		for (const struct option *option = options; option < options + OPTION_COUNT;
+		     option++) {
+			g_autofree char *with_value = g_strconcat("--", option->name, "=", NULL);
+
+			if (option->kind == G_OPTION_ARG_NONE &&
+			    g_str_has_prefix(argv[i], with_value))
+				return fault(error, "--%s takes no value; give it or leave it out",
+					     option->name);
+		}
+	}
+	return true;
 }
 
 /* An empty value is nearly always a variable that was not set. */
@@ -179,14 +200,15 @@ static void default_take(char **field, const char *value)
 bool arguments_parse(struct arguments *arguments, unsigned sets, char **argv, GError **error)
 {
 	char *numbers[OPTION_COUNT] = { 0 };
-	bool sound = words_read(arguments, sets, argv, numbers, error);
+	bool sound = words_read(arguments, sets, argv, numbers, error) &&
+		     flags_check(argv, sets & OPTIONS_LANE ? g_strv_length(arguments->operands) : 0,
+				 error);
 
 	for (size_t i = 0; i < OPTION_COUNT; i++) {
 		sound = sound && value_take(arguments, &options[i], numbers[i], error);
 		g_free(numbers[i]);
 	}
-	if (!arguments->operands)
-		arguments->operands = g_new0(char *, 1);
+
 	if (!arguments->state_dir)
 		arguments->state_dir = store_default_directory();
 	default_take(&arguments->config, g_getenv("SWEEPSAFE_CONFIG"));

@@ -23,6 +23,14 @@ static const char *lister_of(const struct pass *pass, const char *id)
 	return lister ? lister : roster_lists(roster, user);
 }
 
+/* Whether only a probe's word stands between it and removal by age. */
+static bool needs_a_witness(const struct pass *pass, const struct candidate *candidate)
+{
+	return pass->moment->config->probes->len > 0 && !pass_policy(pass)->no_probes &&
+	       candidate->evidence.own != ANSWER_YES && !candidate->evidence.chosen &&
+	       !pass->unfinished;
+}
+
 static enum answer is_listed(struct pass *pass, struct candidate *candidate, char **why)
 {
 	const struct roster *roster = pass->sweep->report->roster;
@@ -45,6 +53,9 @@ static enum answer is_listed(struct pass *pass, struct candidate *candidate, cha
 			"probe %s names it, but not where `match` looks; mend `match`, "
 			"or add `total`",
 			mentioner);
+	else if (needs_a_witness(pass, candidate) && roster->answers == 0)
+		*why = g_strdup("every probe has retired, so nothing can say that it is not live; "
+				"start its daemon, or use reap --only");
 	return *why ? ANSWER_UNKNOWN : ANSWER_NO;
 }
 

@@ -150,7 +150,8 @@ bool memory_update(struct pass *pass, gint64 looked_ms, GError **error)
 	if (pass->sweep->options.mode == SWEEP_AUDIT)
 		return true;
 	if (pass->kind == PASS_ORPHANS)
-		look.orphans = look.roster->failed || !moment_check_probes(pass->moment, NULL)
+		look.orphans = look.roster->failed || (look.roster->answers == 0 &&
+						       !pass_policy(pass)->no_probes)
 				       ? ORPHANS_IN_DOUBT
 				       : ORPHANS_COUNTED;
 	store_begin(store);
