@@ -110,7 +110,7 @@ expect_flags() {
     capture sweepsafe snapshot
     expect_status 0
     expect_output '^[a-z0-9]{8}$'
-    expect_equal "$stderr" ''
+    expect_stderr '^$'
     [[ $(sweepsafe snapshot) != "$output" ]]
     expect_unchanged "$before"
 }

@@ -17,7 +17,7 @@ refused_in() {
     local line
     for line in "${@:3}"; do
         refused 4 "$2" '[scope]' 'rundir = /run/bunker/{id}' "[$1]" "$line"
-        [[ $stderr == *"$line"* ]] || fail_with_output "want the message to quote: $line"
+        [[ ${stderr:-} == *"$line"* ]] || fail_with_output "want the message to quote: $line"
     done
 }
 

@@ -112,6 +112,13 @@ expect_watch_restarted() {
     expect_swept 0 subject=KEPT_YOUNG
 }
 
+@test "a pass in which every probe has retired does not count" {
+    two_orphans probe.pid=30000
+    configure
+    reap_after 61 --enforce
+    expect_swept 0 subject=KEPT_YOUNG
+}
+
 @test "a rewritten key restarts the watch" {
     two_orphans
     spawn_key subject

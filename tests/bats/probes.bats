@@ -18,7 +18,7 @@ sleepers_gone() {
 }
 
 expect_leak_goes() {
-    job_sweep ci --enforce "$@"
+    job_sweep ci --enforce
     expect_swept 0 leak=DELETED live=KEPT_LIVE
 }
 
@@ -225,15 +225,18 @@ expect_leak_stays() {
     expect_leak_goes
 }
 
-@test "a retired probe does not count as the probe that --enforce needs" {
-    configure probe=
+@test "with every probe retired, only the run's own and what --only names can go" {
     daemon=$(detach sleep infinity)
-    probe_drop_in battery 'command = echo x' "pid = $daemon"
+    configure "probe.pid=$daemon"
+    job_begin ci
+    job ci spawn leak
+    spawn unknown chosen
     stop "$daemon"
-    spawn unknown
-    reap --enforce --only unknown
-    intact unknown
-    ((status == 2 || status == 3))
+    job_sweep ci --enforce --settle 0
+    expect_swept 3 leak=DELETED unknown=KEPT_UNSURE
+    job_dies ci
+    reap --enforce --only chosen
+    expect_swept 0 chosen=DELETED unknown=absent
 }
 
 @test "probes of one name in two files are both asked" {

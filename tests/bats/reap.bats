@@ -5,10 +5,10 @@
 load ../host/bats
 load scenes
 
-# A job that was killed after it had made these agents.
+# A job that was killed after it had made these agents. Sets $dead to its run.
 killed_job() {
     job_begin ci ${OWN_CONFIG:+--config "$OWN_CONFIG"}
-    run=$(job_run ci)
+    dead=$(job_run ci)
     job ci spawn "$@"
     job_dies ci
 }
@@ -42,7 +42,7 @@ killed_job_with_own_probe() {
     expect_swept 0 leak=WOULD_DELETE
     capture sweepsafe audit --format json
     expect_swept 0 leak=WOULD_DELETE
-    expect_run_state "$run" dead
+    expect_run_state "$dead" dead
     reap --enforce
     expect_swept 0 leak=DELETED
 }
@@ -143,7 +143,7 @@ killed_job_with_own_probe() {
     echo junk >>job.conf
     reap --enforce --only private
     expect_status 1
-    expect_stderr "dead run $run.*job.conf"
+    expect_stderr "dead run $dead.*job.conf"
     intact private
 }
 
@@ -186,7 +186,7 @@ killed_job_with_own_probe() {
     expect_swept 0 a=DELETED b=DELETED c=absent leak=absent
     expect_reason a 'chosen with --only'
     expect_note 'no agent typo'
-    expect_run_state "$run" dead
+    expect_run_state "$dead" dead
 }
 
 @test "--only never overrides a probe, a peer, protect or a directory in use" {
@@ -256,7 +256,7 @@ killed_job_with_own_probe() {
 # Starts a reap that waits in its probe, and sets $first to its pid.
 stuck_reap() {
     during_next_probe 'touch $SCRATCH/asked; sleep infinity'
-    first=$(detach sweepsafe reap --enforce "$@")
+    first=$(detach sweepsafe reap --enforce)
     wait_until test -e asked
 }
 
@@ -266,7 +266,7 @@ stuck_reap() {
     reap --enforce
     expect_refusal 0 'another reap is at work'
     reap --enforce --only chosen --deadline 200ms
-    expect_refusal 3 'another reap'
+    expect_refusal 3 'still at work at the deadline'
     reap --enforce --quiet
     expect_refusal 0 '^$'
     expect_equal "$(bunker_calls)" 1

@@ -23,7 +23,7 @@ incident() {
     expect_reason live 'listed by bunkerd'
     expect_reason spawning 'made by another process.*--settle'
     refute grep bunker-leak /etc/{shadow,group,gshadow,subuid,subgid}
-    expect_equal "$stderr" ''
+    expect_stderr '^$'
 }
 
 @test "a sweep without --enforce changes nothing and signals nobody" {
@@ -104,15 +104,15 @@ incident() {
 @test "names that the id pattern does not match in full are never touched" {
     job_begin ci
     job_sh ci 'useradd -m alice; useradd -m bunker-a_b; useradd -m xbunker-a; groupadd bunker-agents
-        touch /etc/bunkerd/ssh/{README,leak.bak,.pub} /run/bunker/{daemon.pid,"a b","leak
-"}; spawn leak'
+        touch /etc/bunkerd/ssh/{README,leak.bak,.pub} /run/bunker/{daemon.pid,"a b"}; spawn leak'
+    job ci touch $'/run/bunker/leak\n'
     job_sweep ci --enforce --settle 0
     expect_swept 0 leak=DELETED
     expect_json '.agents | length == 1'
     getent passwd alice bunker-a_b xbunker-a
     getent group bunker-agents
     ls -d /home/{alice,bunker-a_b,xbunker-a} /etc/bunkerd/ssh/{README,leak.bak,.pub} \
-        /run/bunker/{daemon.pid,'a b',$'leak\n'}
+        /run/bunker/{daemon.pid,'a b'} $'/run/bunker/leak\n'
 }
 
 @test "--settle 0 waives the proof of abandonment, and nothing else" {

@@ -43,7 +43,7 @@ job_begin_under() {
     job_start "$1" || return
     # shellcheck disable=SC2086 # a list of flags
     capture "${@:2}" sweepsafe snapshot --owner "$(job_pid "$1")" ${SNAPSHOT_FLAGS:-} 3>&-
-    expect_status 0 && job "$1" export SWEEPSAFE_RUN="$output"
+    expect_status 0 && job "$1" export SWEEPSAFE_RUN="${output:?}"
 }
 
 # tampering CALL HOW COMMAND...: runs COMMAND, and it and its daemons see the system call fail or
@@ -96,10 +96,10 @@ job_dies() {
 # job_daemon NAME SCRIPT: the job starts a daemon that runs SCRIPT, with the library loaded, and
 # then stays. Prints its pid once SCRIPT is done.
 job_daemon() {
-    local done
-    done=$(mktemp --dry-run)
-    job "$1" detach bash -ec "source $HARNESS/lib/host.bash; $2; : >$done; exec sleep infinity" &&
-        wait_until -t 50 test -e "$done"
+    local ready
+    ready=$(mktemp --dry-run)
+    job "$1" detach bash -ec "source $HARNESS/lib/host.bash; $2; : >$ready; exec sleep infinity" &&
+        wait_until -t 50 test -e "$ready"
 }
 
 # stop PID: ends a process that the test started.
@@ -110,7 +110,7 @@ stop() {
 # with_pid PID COMMAND...: runs COMMAND as a new process with this pid, which must be free.
 with_pid() {
     echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid
-    (((BASHPID == $1)) && exec "${@:2}") || fail "could not run as process $1: ${*:2}"
+    ([[ $BASHPID == "$1" ]] && exec "${@:2}") || fail "could not run as process $1: ${*:2}"
 }
 
 # sleep_with_pid PID: the same for a process that stays until the test ends.

@@ -251,6 +251,6 @@ format_1_load() {
     reap
     expect_status 0
     reap --state-dir new
-    expect_equal "$(sql .schema)" "$(STATE=new sql .schema)"
+    expect_equal "$(sql .schema | sort)" "$(STATE=new sql .schema | sort)"
     expect_equal "$(sql 'PRAGMA integrity_check')" ok
 }

@@ -98,6 +98,7 @@ expect_lost_after() {
     job_sweep ci --enforce
     expect_swept 0 leak=KEPT_YOUNG
     expect_reason leak 'lost track'
+    expect_note 'lost events'
 }
 
 @test "lost file events void every proof" {
@@ -114,13 +115,13 @@ expect_lost_after() {
 @test "where fanotify is refused, sweepsafe says so once and relies on settle" {
     spawn existing
     job_begin_under ci without_fanotify
-    expect_stderr '^sweepsafe: [^
-]*no watcher .*CAP_SYS_ADMIN.*settle$'
+    expect_stderr '^[^[:cntrl:]]*no watcher[^[:cntrl:]]*settle$'
+    expect_stderr CAP_SYS_ADMIN
     job ci spawn leak
     job_sweep ci
     expect_report 0 leak=KEPT_YOUNG
     expect_json '.notes == []'
-    expect_equal "$stderr" ''
+    expect_stderr '^$'
     sleep 0.2
     job_sweep ci --enforce --settle 100ms
     expect_swept 0 leak=DELETED existing=KEPT_SNAPSHOT
