@@ -39,8 +39,26 @@ static bool header_take(struct reading *reading, const char *line)
 	return reading->handler(&reading->line, reading->data, reading->error);
 }
 
+/* Pasted from a web page, one of these makes an id or a protect line match nothing. */
+static bool invisibles_check(const char *line, GError **error)
+{
+	for (const char *at = line; *at && !strchr("#;", *line); at++) {
+		gunichar character = g_utf8_get_char_validated(at, -1);
+
+		if (character > 0x7f && g_unichar_validate(character) &&
+		    (g_unichar_isspace(character) || g_unichar_type(character) == G_UNICODE_FORMAT))
+			return fault(error,
+				     "\"%.80s\" has U+%04X, a no-break space or another invisible "
+				     "character; type the line afresh",
+				     line, character);
+	}
+	return true;
+}
+
 static bool line_take(struct reading *reading, const char *line)
 {
+	if (!invisibles_check(line, reading->error))
+		return false;
 	if (line[0] == '[')
 		return header_take(reading, line);
 
