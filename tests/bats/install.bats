@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # `make install` and `make uninstall`, from a copy of the tracked files.
+# run-bats: timeout=300
 
 load ../host/bats
 

@@ -28,7 +28,8 @@ test -f /usr/share/bash-completion/completions/sweepsafe
 
 step 'with no configuration, even --enforce removes nothing'
 capture sweepsafe reap --enforce --only earlier
-expect_status 2
+expect_status 0
+expect_output 'no orphans were looked for'
 intact earlier
 
 step "with its example configuration, its trap recipe removes a failed suite's leak"

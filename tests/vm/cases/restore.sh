@@ -18,12 +18,15 @@ logged() {
     journalctl --quiet --identifier sweepsafe --grep "$1" >/dev/null
 }
 
+step 'a job leaks a user'
 wait_until systemctl is-active --quiet auditd
 groupadd builders
 job_begin ci
 run=$(job_run ci)
 job ci spawn leak -- --groups builders --shell /bin/bash
 tenant neighbour
+
+step 'it has a password, a file, a crontab and linger'
 chpasswd <<<'bunker-leak:open sesame'
 as_user bunker-leak tee /home/bunker-leak/notes <<<'worth keeping' >/dev/null
 crontab -u bunker-leak - <<<'0 0 29 2 * true'

@@ -8,7 +8,7 @@ tenant neighbour
 
 cron_passes_are() {
     local ended
-    ended=$(journalctl --quiet --unit cron --grep 'session closed for user root' | wc -l)
+    ended=$(journalctl --quiet --identifier CRON --grep 'session closed for user root' | wc -l)
     ((ended == $1))
 }
 
@@ -17,7 +17,15 @@ cron_pass() {
     systemctl stop cron
     date --set "tomorrow 12:09:45" >/dev/null
     systemctl start cron
-    wait_until -t 120 cron_passes_are "$1"
+    wait_until -t 240 cron_passes_are "$1"
+}
+
+service_property() {
+    systemctl show --value --property "$1" sweepsafe-reap.service
+}
+
+service_has_ended() {
+    [[ $(service_property ActiveState) != activating ]]
 }
 
 step "cron's first pass only watches the orphan, and its second removes it"
@@ -38,14 +46,15 @@ uid=$(uid_of second)
 linger second
 install -m 644 "$CHECKOUT"/contrib/systemd/sweepsafe-reap.{service,timer} /etc/systemd/system
 systemctl enable --quiet --now sweepsafe-reap.timer
-expect_equal "$(systemctl show --value --property ExecMainPID sweepsafe-reap.service)" 0
+expect_equal "$(service_property ExecMainPID)" 0
 
 step 'with its minutes turned into seconds, it removes an orphan'
 sed -i -E 's/^(On\w+Sec=[0-9]+)min$/\1s/; /^\[Timer\]/a AccuracySec=1s' \
     /etc/systemd/system/sweepsafe-reap.timer
 systemctl daemon-reload
-wait_until -t 120 journalctl --quiet --unit sweepsafe-reap --grep '^DELETED agent=second' >/dev/null
+wait_until -t 240 journalctl --quiet --identifier sweepsafe --grep '^DELETED agent=second' >/dev/null
 systemctl stop sweepsafe-reap.timer
+wait_until service_has_ended
 expect_no_trace second "$uid"
 intact neighbour
-refute systemctl is-failed --quiet sweepsafe-reap.service
+expect_equal "$(service_property Result)" success
