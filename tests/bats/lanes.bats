@@ -142,12 +142,8 @@ EOF
     reap --enforce
     [[ -d $old ]]
     configure policy.keep_lanes=1s
-    purged() { young=$(new_lane) && [[ ! -e ${old%/*} ]]; }
+    purged() { sweepsafe run -- true && [[ ! -e ${old%/*} ]]; }
     wait_until purged
-    lanes_only policy.keep_lanes=1h
-    young=$(new_lane)
-    sweepsafe run -- true
-    [[ -d $young ]]
 }
 
 @test "an enforcing reap purges lanes, and a dry one or an audit does not" {

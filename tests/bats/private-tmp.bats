@@ -167,10 +167,11 @@ expect_view() {
     expect_status 0
 }
 
-@test "started in /tmp itself, the command has one /tmp or does not start" {
+@test "started in /tmp itself, the command starts in the private one, with a warning" {
     cd /tmp
     private 'test . -ef /tmp'
-    ((status == 0)) || expect_status 125
+    expect_status 0
+    expect_stderr "warning: .*/tmp"
 }
 
 @test "the ssh agent's socket stays, and a stale SSH_AUTH_SOCK does no harm" {

@@ -27,11 +27,6 @@ hostile_host() {
     sweepsafe run --quiet --name "n$HOSTILE" -- true "arg$HOSTILE"$'\n# forged' 2>run.err
 }
 
-# rundirs PREFIX COUNT: makes agents that have only a run directory, and prints their ids.
-rundirs() {
-    seq --format "$1%02g" "$2" | (cd /run/bunker && tee >(xargs mkdir) && wait $!)
-}
-
 # expect_lines COUNT REGEX
 expect_lines() {
     expect_equal "$(grep -cE -- "$2" <<<"$output")" "$1" || fail_with_output "lines that match: $2"
@@ -233,9 +228,9 @@ metric() {
 }
 
 @test "more than ten harmless keeps fold into a count, unless --verbose" {
-    mapfile -t listed < <(rundirs live 11)
-    lists "${listed[@]}"
-    rundirs young 10
+    mkdir /run/bunker/live{01..11}
+    lists live{01..11}
+    mkdir /run/bunker/young{01..10}
     for format in text markdown; do
         capture sweepsafe audit --format "$format"
         expect_lines 0 'live[0-9]'
@@ -250,7 +245,7 @@ metric() {
 }
 
 @test "leaks are never folded and come first, and ten of the held back stay to show why" {
-    rundirs aside 1
+    mkdir /run/bunker/aside01
     job_begin ci
     job ci mkdir /run/bunker/leak{01..12}
     capture job ci sweepsafe sweep

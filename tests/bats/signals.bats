@@ -31,6 +31,13 @@ done
 EOF
 }
 
+# A prefix that notes the signals which one process sends, for signals_sent NAME to count.
+SIGNALS_NOTED='strace -o sent -e trace=kill,pidfd_send_signal -I never'
+
+signals_sent() {
+    grep -c "^[a-z_]*(.*SIG$1" sent
+}
+
 swept() {
     gone leak && intact old
 }
@@ -215,7 +222,7 @@ whole_tree_gets() {
 
 @test "Ctrl-C reaches the foreground once, and a daemon too" {
     job_script suite 'setsid --fork ./listener daemon' 'wait_until test -e daemon.ready' 'exec ./stubborn'
-    terminal_start ci "exec strace -o sent -e trace=kill,pidfd_send_signal -y -I never sweepsafe run --enforce -- ./suite"
+    terminal_start ci "exec $SIGNALS_NOTED sweepsafe run --enforce -- ./suite"
     await ready
     type_keys '\003'
     await got daemon.got
@@ -224,9 +231,19 @@ whole_tree_gets() {
     finish ci
     expect_status 137
     expect_equal "$(<daemon.got)" INT
-    expect_equal "$(grep -c '^[a-z_]*(.*SIGINT' sent)" 1
+    expect_equal "$(signals_sent INT)" 1
     expect_absent lasted
     swept
+}
+
+@test "after exec, Ctrl-C is not passed on a second time" {
+    write_script step 'sleep infinity &' 'exec sweepsafe run -- ./listener top'
+    terminal_start ci "exec $SIGNALS_NOTED ./step"
+    await top.ready
+    type_keys '\003'
+    finish ci
+    expect_status 42
+    expect_equal "$(signals_sent INT)" 0
 }
 
 terminal_closes_on() {

@@ -283,7 +283,7 @@ built() {
     accepted --run gate /tmp/log //tmp/./log
     refused 'cannot be opened' --run gate /tmp/planted
     cd /tmp
-    refused 'another run' --run gate log
+    accepted --run gate log
 }
 
 @test "after the run, a link within the private /tmp still leads to the lane's file" {
