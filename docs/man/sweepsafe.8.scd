@@ -40,7 +40,8 @@ the same kind of names. Nothing is removed without *--enforce*.
 
 *own*
 	An agent is a run's own if the run's watcher saw the owner or its
-	descendants make every write to it, and those processes have exited.
+	descendants make every write to it, and those processes have exited. One
+	that sweepsafe has put back during the run is not.
 
 *lane*
 	A fresh directory that *run* gives to its command.
@@ -91,9 +92,9 @@ nothing is removed. See *VERDICTS* for the other reasons to keep.
 *restore* _id_
 	Brings back the agent's latest removal from the quarantine: the account with
 	its uid, groups and subordinate ids, linger, home, keys, crontab, mail and
-	extras. It lists what cannot come back. If the name, the uid or a path is
-	taken, it changes nothing. The agent is then protected for
-	*keep_quarantine*.
+	extras. It lists what cannot come back: processes, run directories and
+	mounts. If the name, the uid or a path is taken, it changes nothing. The
+	agent is then protected for *keep_quarantine*.
 
 *doctor*
 	Checks the configuration, the privileges, the watcher's kernel support and
@@ -209,7 +210,8 @@ Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
 
 *--share* _path_
 	With *--private-tmp*, keeps an existing path below /tmp visible. Repeatable.
-	The working directory and *SSH_AUTH_SOCK* are always kept.
+	The working directory and *SSH_AUTH_SOCK* are always kept, but a command
+	that is started in /tmp itself starts in its private one.
 
 ## Other
 
@@ -266,7 +268,10 @@ The first that applies is the verdict.
 
 *FAILED*
 	Something is left, which the reason names. The account stays until the rest
-	has gone. The next enforcing *sweep* or *reap* tries again.
+	has gone. The next enforcing *sweep* or *reap* tries again. Even a run's own
+	agent is then kept while an outside process uses its files, while a run is
+	live during which a part was made again, or under *probes = none* while new
+	contents are younger than *settle*.
 
 # EXIT STATUS
 

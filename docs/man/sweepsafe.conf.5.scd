@@ -17,7 +17,10 @@ The main file has a *[scope]*, which names the parts of an agent, an optional
 *SWEEPSAFE_CONFIG* selects another main file. *sweepsafe doctor* checks it.
 
 A run is swept with the scope that it recorded at its snapshot, and with the
-probes and *protect* lines that hold at the time of the sweep.
+probes and *protect* lines that hold at the time of the sweep. If its main file
+has gone or is empty, the recorded text stands in. When a later command cleans
+up after a job that had a main file of its own, the recorded probes and
+*protect* lines count beside the present ones.
 
 # SYNTAX
 
@@ -34,7 +37,7 @@ A regex is Perl-compatible and matches bytes. A glob is as in *fnmatch*(3).
 
 Any mistake is reported with its file and line, and stops the command. A file
 that everyone may write is refused. So is one below /etc or /run/sweepsafe that
-root does not own.
+root does not own, and a symbolic link that leads nowhere.
 
 # SCOPE
 
@@ -111,8 +114,8 @@ ordinary names, such as *user = {id}* or *rundir = /tmp/{id}*, is refused.
 
 *keep_quarantine* = _duration_
 	How long a removal can be restored, and how long a restored agent is
-	protected. The home of a run's own agent expires after an hour at most. The
-	default is 7d.
+	protected. Another main file does not shorten either. The home of a run's
+	own agent expires after an hour at most. The default is 7d.
 
 *keep_lanes* = _duration_
 	How long a lane outlives its run. One that a process uses stays longer. The
@@ -168,13 +171,19 @@ id or its account's name. If any of them fails, nothing is removed.
 
 *pid* = _n_
 	Once this process has gone, the probe is retired: it is not asked, and does
-	not fail. For a drop-in that a short-lived daemon writes.
+	not fail. For a drop-in that a short-lived daemon writes. If every probe has
+	retired, and *probes = none* is not set, only a run's own agents and those
+	chosen with *--only* go; the rest are KEPT_UNSURE, and the watch for orphans
+	starts again.
 
 # DROP-INS
 
 Files named \*.conf in the two conf.d directories are read with every main file.
 They may hold only *[probe* _name_*]* sections, and *protect* lines under
 *[scope]*. If two files use one probe name, both probes are asked.
+
+Write a drop-in under another name and then rename it. One that is written in
+place is empty for a moment, and an empty drop-in has no probe.
 
 This drop-in stops all removals, also in a sweep that is under way:
 
