@@ -87,6 +87,10 @@ bool scope_set_id(struct scope *scope, const char *regex, GError **error)
 
 	if (!whole)
 		return fault_context(error, "an id is a regex such as [a-z0-9-]+, not a glob");
+	if (strchr("\"'", regex[0])) {
+		g_regex_unref(whole);
+		return fault(error, "write the regex without quotes");
+	}
 	if (scope->id)
 		g_regex_unref(scope->id);
 	scope->id = whole;

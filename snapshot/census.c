@@ -201,8 +201,18 @@ static bool is_elder(const struct visit *visit, const struct process *process)
 	return process->start_ms < visit->subject->born_ms - OLDER_MARGIN_MS;
 }
 
+static bool shares_jail(const struct census *census, int proc_fd, pid_t other)
+{
+	AUTO_FD int other_fd = process_open(other);
+	struct statx jail;
+
+	return other_fd >= 0 && place_stat_target(other_fd, "root", &jail) &&
+	       !place_is_same(&jail, &census->root) && differs(proc_fd, "root", &jail) == ANSWER_NO;
+}
+
 /* The uid's earlier holder may have left a service that still starts young workers. */
-static bool is_elders_kin(const struct visit *visit, const struct entry *entry, pid_t pid)
+static bool is_elders_kin(const struct visit *visit, int proc_fd, const struct entry *entry,
+			  pid_t pid)
 {
 	g_autoptr(GArray) line = visit->elders->len ? process_ancestry(pid) : NULL;
 
@@ -212,6 +222,7 @@ static bool is_elders_kin(const struct visit *visit, const struct entry *entry, 
 			g_hash_table_lookup(visit->census->entries, GINT_TO_POINTER(elder->pid));
 
 		if (process_is_among(elder, line) ||
+		    shares_jail(visit->census, proc_fd, elder->pid) ||
 		    (its && its->container && its->container == entry->container))
 			return true;
 	}
@@ -227,7 +238,8 @@ static enum standing standing_find(const struct visit *visit, int proc_fd,
 	if (thread_fd < 0)
 		return STANDING_UNRELATED;
 
-	bool strange = is_elder(visit, process) || is_elders_kin(visit, entry, process->pid) ||
+	bool strange = is_elder(visit, process) ||
+		       is_elders_kin(visit, thread_fd, entry, process->pid) ||
 		       is_in_strange_container(visit, thread_fd, entry);
 	/* Asked last, since every link above reads as "no different" once it is exiting. */
 	enum answer jailed = differs(thread_fd, "root", &visit->census->root);

@@ -26,6 +26,8 @@ static unsigned group_read(struct libmnt_fs *fs, const char *tag)
 
 static struct mount_point mount_point_read(struct libmnt_fs *fs)
 {
+	const char *type = mnt_fs_get_fstype(fs) ? mnt_fs_get_fstype(fs) : "";
+
 	return (struct mount_point){
 		.target = g_strdup(mnt_fs_get_target(fs)),
 		.device = mnt_fs_get_devno(fs),
@@ -33,6 +35,8 @@ static struct mount_point mount_point_read(struct libmnt_fs *fs)
 		.parent_id = mnt_fs_get_parent_id(fs),
 		.peer_group = group_read(fs, "shared:"),
 		.master_group = group_read(fs, "master:"),
+		.may_stall = mnt_fs_is_netfs(fs) || g_str_has_prefix(type, "fuse") ||
+			     g_str_equal(type, "autofs"),
 		.is_bind = g_strcmp0(mnt_fs_get_root(fs), "/") != 0,
 	};
 }

@@ -12,6 +12,7 @@ struct mount_point {
 	int parent_id;
 	unsigned peer_group;   /* 0 unless it is shared */
 	unsigned master_group; /* 0 unless it is a slave */
+	bool may_stall;	       /* it depends on a server or a daemon */
 	bool is_bind;	       /* it shows a part of its file system, not the whole */
 };
 

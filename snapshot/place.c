@@ -9,6 +9,7 @@
 #include <linux/openat2.h>
 #include <unistd.h>
 
+#define MOST_LINKS 40
 #define WANTED (STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID)
 #define GENTLY (AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC)
 
@@ -110,18 +111,27 @@ bool place_is_within(const char *path, const char *directory)
 	return g_str_has_prefix(path, directory) && (path[length] == '\0' || path[length] == '/');
 }
 
-bool place_is_linked(const char *path)
+char *place_trace(const char *start, const char *path,
+		  char *(*read_link)(const char *step, const void *data), const void *data)
 {
-	for (const char *end = path; *end == '/';) {
-		end = strchrnul(end + 1, '/');
+	char *reached = g_strdup(g_path_is_absolute(path) ? "/" : start);
+	g_autoptr(GString) rest = g_string_new_len(path, (gssize)strnlen(path, PATH_MAX));
 
-		g_autofree char *prefix = g_strndup(path, (gsize)(end - path));
-		struct statx status;
+	for (int links = 0; rest->len > 0;) {
+		g_autofree char *name = g_strndup(rest->str, strcspn(rest->str, "/"));
+		g_autofree char *step = g_canonicalize_filename(*name ? name : ".", reached);
+		g_autofree char *target =
+			*name && links < MOST_LINKS ? read_link(step, data) : NULL;
 
-		if (!place_stat(AT_FDCWD, prefix, &status) || place_is_mount(&status))
-			return false;
-		if (S_ISLNK(status.stx_mode))
-			return true;
+		g_string_erase(rest, 0, (gssize)MIN(strlen(name) + !target, rest->len));
+		if (target) {
+			g_string_prepend(rest, target);
+			links++;
+		}
+		if (!target || g_path_is_absolute(target)) {
+			g_free(reached);
+			reached = g_strdup(target ? "/" : step);
+		}
 	}
-	return false;
+	return reached;
 }

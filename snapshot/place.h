@@ -35,5 +35,9 @@ enum answer place_exists(const char *real);
 /* Whether `path` is `directory` or lies below it, going by the text. */
 bool place_is_within(const char *path, const char *directory);
 
-/* Whether an absolute path has a link in it. Does not look into a mount, which may be stalled. */
-bool place_is_linked(const char *path);
+/*
+ * Resolves a path from `start`, asking `read_link` about each step on the way. That gives a link's
+ * target, or NULL for anything else. Nothing here touches a file system.
+ */
+char *place_trace(const char *start, const char *path,
+		  char *(*read_link)(const char *step, const void *data), const void *data);

@@ -283,7 +283,7 @@ static bool mount_user_find(struct search *search)
 
 		if (place_is_within(point->target, real) &&
 		    (outsider_find(search, (struct file_key){ WHOLE_MOUNT, (guint64)point->id }) ||
-		     (!shows_elsewhere(mounts, point->device, real) &&
+		     (!point->is_bind && !shows_elsewhere(mounts, point->device, real) &&
 		      outsider_find(search, (struct file_key){ point->device, WHOLE_DEVICE }))))
 			return true;
 	}

@@ -42,7 +42,8 @@ bool closing_sweep(struct sweep *sweep, struct run *run, const struct config_fil
 	if (!run_check(sweep->store, run, error))
 		return false;
 
-	struct moment *moment = moment_new(given->path ? given : &run->config, &run->config, error);
+	struct moment *moment =
+		moment_new(given->path && *given->text ? given : &run->config, &run->config, error);
 	g_autoptr(Pass) pass =
 		moment ? pass_new(sweep, PASS_RUN, &run->config, moment, error) : NULL;
 	if (!pass)

@@ -126,7 +126,7 @@ static bool result_record(struct pass *pass, struct candidate *candidate, struct
 	if (candidate->decision.verdict == DELETED) {
 		journal_advance(store, removal, REMOVAL_HELD, NULL, NULL);
 		for (guint i = 0; i < removal->parts->len; i++)
-			sightings_forget(store, PART_AT(removal->parts, i)->name, G_MAXINT64);
+			sightings_forget(store, PART_AT(removal->parts, i)->name);
 	}
 	trail_announce(store, pass->sweep->actor, event_of(pass, candidate), NULL);
 	return store_commit(store, error);

@@ -44,12 +44,12 @@ struct moment *moment_new(const struct config_file *main_file, const struct conf
 }
 
 struct moment *moment_recall(const struct config_file *recorded, const struct config_file *asked,
-			     const struct config_file *callers, GError **error)
+			     const struct config_file *callers, bool by_operator, GError **error)
 {
 	struct moment *moment = moment_new_bare();
 
 	moment->main_file = config_file_copy(recorded);
-	moment->main_is_private = g_strcmp0(recorded->path, callers->path) != 0 &&
+	moment->main_is_private = !(by_operator && g_strcmp0(recorded->path, callers->path) == 0) &&
 				  g_strcmp0(recorded->path, CONFIG_DEFAULT_PATH) != 0;
 	guest_add(moment, callers);
 	guest_add(moment, asked);

@@ -18,10 +18,11 @@ struct moment *moment_new(const struct config_file *main_file, const struct conf
 			  GError **error);
 /*
  * For work that another command left behind. Its file may lie in a checkout that a later job has
- * replaced. `asked` may be NULL.
+ * replaced, so only the operator's `reap` of that same file drops its recorded probes. `asked`
+ * may be NULL.
  */
 struct moment *moment_recall(const struct config_file *recorded, const struct config_file *asked,
-			     const struct config_file *callers, GError **error);
+			     const struct config_file *callers, bool by_operator, GError **error);
 /* The defaults alone, without even the drop-ins. */
 struct moment *moment_new_bare(void);
 void moment_free(struct moment *moment);

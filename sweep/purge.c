@@ -118,6 +118,20 @@ static bool lanes_review(struct sweep *sweep, const struct moment *moment, GErro
 	return lanes != NULL;
 }
 
+/* There is one history for all, so a job's own file cannot shorten what the host's asks for. */
+static gint64 history_keep_ms(const struct moment *moment)
+{
+	gint64 keep_ms = moment->config->policy.keep_history_ms;
+	g_auto(ConfigFile) file = { 0 };
+
+	if (g_strcmp0(moment->main_file.path, CONFIG_DEFAULT_PATH) == 0 ||
+	    !config_file_read(NULL, &file, NULL) || !file.path)
+		return keep_ms;
+
+	g_autoptr(Config) hosts = config_recall(file.path, file.text, NULL);
+	return hosts ? MAX(keep_ms, hosts->policy.keep_history_ms) : G_MAXINT64;
+}
+
 void purge_expired(struct sweep *sweep, const struct moment *moment, enum purge_reach reach)
 {
 	/* Another purge may have listed its lanes before ours ended, so it is given a moment. */
@@ -128,6 +142,6 @@ void purge_expired(struct sweep *sweep, const struct moment *moment, enum purge_
 	if (lock_fd >= 0 &&
 	    !((reach != PURGE_EVERYTHING || quarantine_review(sweep, moment, &error)) &&
 	      lanes_review(sweep, moment, &error) &&
-	      history_prune(sweep->store, moment->config->policy.keep_history_ms, &error)))
+	      history_prune(sweep->store, history_keep_ms(moment), &error)))
 		report_say(sweep->report->errors, "%s", error->message);
 }

@@ -29,7 +29,7 @@ static bool keeps_run_open(const struct pass *pass, const struct candidate *cand
 static bool dead_run_sweep(struct sweep *sweep, struct run *run, const struct config_file *file,
 			   bool *finished, GError **error)
 {
-	struct moment *moment = moment_recall(&run->config, NULL, file, error);
+	struct moment *moment = moment_recall(&run->config, NULL, file, true, error);
 	g_autoptr(Pass) pass =
 		moment ? pass_new(sweep, PASS_DEAD_RUN, &run->config, moment, error) : NULL;
 

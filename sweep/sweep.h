@@ -20,6 +20,7 @@ struct sweep_options {
 	gint64 max_delete;
 	gint64 deadline_ms;
 	const GPtrArray *only; /* ids or account names that the operator chose, or NULL */
+	bool reaping;	       /* `reap` or `audit`, rather than a job's own sweep */
 	bool interruptible;    /* a pending INT or TERM ends it after the removal in hand */
 	void (*progress)(const char *doing, const char *agent, guint done, guint total, void *data);
 	void *progress_data;

@@ -15,7 +15,9 @@ static bool is_successor(const struct candidate *candidate, const struct removal
 
 	if (!candidate->changed)
 		return false;
-	return removal->passwd_changed_ns || (home && old_home && !part_is_same(home, old_home)) ||
+	/* A successor that had got as far as being listed would have files of its own. */
+	return (removal->passwd_changed_ns && candidate->decision.verdict != KEPT_LIVE) ||
+	       (home && old_home && !part_is_same(home, old_home)) ||
 	       (old_account && !(account && part_is_same(account, old_account)));
 }
 
@@ -47,9 +49,10 @@ bool undo_if_wanted(struct pass *pass, struct candidate *candidate, struct remov
 	bool undone = !superseded &&
 		      restore_put_back(removal, sweep->options.deadline_ms, lost, &failure);
 	if (superseded) {
-		reason_extend(candidate,
-			      "the files of an earlier agent with this id stay in the quarantine",
-			      lost);
+		report_say(sweep->report->notes,
+			   "%s may have been made again since its removal began, so the earlier "
+			   "one's files stay in the quarantine",
+			   removal->agent);
 	} else if (undone) {
 		reason_extend(candidate, "its removal was undone", lost);
 	} else {

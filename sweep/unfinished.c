@@ -54,7 +54,8 @@ static bool removal_take_up(struct sweep *sweep, struct removal *removal,
 			    const struct config_file *guest, GError **error)
 {
 	g_autoptr(Run) run = NULL;
-	struct moment *moment = moment_recall(&removal->config, &removal->asked, guest, error);
+	struct moment *moment = moment_recall(&removal->config, &removal->asked, guest,
+					      sweep->options.reaping, error);
 	g_autoptr(Pass) pass =
 		moment ? pass_new(sweep, PASS_UNFINISHED, &removal->config, moment, error) : NULL;
 

@@ -1,6 +1,11 @@
 #include "snapshot/store/sightings.h"
 
+#include "policy/clock.h"
 #include "snapshot/store/sql.h"
+
+/* In place of changed_ns. No part has it, so one that comes back reads as changed. */
+#define OUT_OF_SIGHT (-1)
+#define KEEP_OUT_OF_SIGHT_MS (7 * DAY_MS)
 
 bool sightings_find(struct store *store, struct sighting *sighting, bool *known, GError **error)
 {
@@ -33,16 +38,34 @@ void sightings_save(struct store *store, const struct sighting *sighting)
 	       sighting->unlisted_ms, sighting->listed, sighting->stamp.active_ns);
 }
 
-void sightings_forget(struct store *store, const char *part_name, gint64 looked_ms)
+void sightings_forget(struct store *store, const char *part_name)
 {
-	SQL_DO(store, "DELETE FROM sighting WHERE part = ? AND unchanged_ms <= ?", "sl", part_name,
-	       looked_ms);
+	SQL_DO(store, "DELETE FROM sighting WHERE part = ?", "s", part_name);
+}
+
+void sightings_miss(struct store *store, const char *part_name, gint64 looked_ms)
+{
+	SQL_DO(store,
+	       "DELETE FROM sighting WHERE part = ? AND unchanged_ms <= ? AND NOT (listed AND "
+	       "born_ns)",
+	       "sl", part_name, looked_ms);
+	SQL_DO(store,
+	       "UPDATE sighting SET changed_ns = ?1, unchanged_ms = ?3 WHERE part = ?2 AND "
+	       "unchanged_ms <= ?3",
+	       "isl", OUT_OF_SIGHT, part_name, looked_ms);
+}
+
+void sightings_prune(struct store *store)
+{
+	SQL_DO(store, "DELETE FROM sighting WHERE changed_ns = ? AND unchanged_ms < ?", "il",
+	       OUT_OF_SIGHT, store_now_ms(store) - KEEP_OUT_OF_SIGHT_MS);
 }
 
 GPtrArray *sightings_names(struct store *store, GError **error)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-	sqlite3_stmt *query = sql_query(store, "SELECT part FROM sighting", "");
+	sqlite3_stmt *query = sql_query(store, "SELECT part FROM sighting WHERE changed_ns != ?",
+					"i", OUT_OF_SIGHT);
 
 	while (sql_row(store, query))
 		g_ptr_array_add(names, sql_text(query, 0));

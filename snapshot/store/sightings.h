@@ -17,10 +17,15 @@ struct sighting {
 /* Fills all but kind and name, which say what to look for. *known is false if it was never seen. */
 bool sightings_find(struct store *store, struct sighting *sighting, bool *known, GError **error);
 
-/* These two go in a transaction. */
+/* These go in a transaction. */
 void sightings_save(struct store *store, const struct sighting *sighting);
-/* For a part that was absent at looked_ms. A sighting made since then stays. */
-void sightings_forget(struct store *store, const char *part_name, gint64 looked_ms);
+void sightings_forget(struct store *store, const char *part_name);
+/*
+ * For a part that was absent at looked_ms; a sighting made since then stays. It may only have been
+ * out of sight, under a private /tmp or before a mount, so that it was listed is kept for a week.
+ */
+void sightings_miss(struct store *store, const char *part_name, gint64 looked_ms);
+void sightings_prune(struct store *store);
 
-/* The name of every part on record. */
+/* The name of every part that was in sight at the last look. */
 GPtrArray *sightings_names(struct store *store, GError **error);

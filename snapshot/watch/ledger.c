@@ -134,23 +134,22 @@ static bool file_stamp(struct part *part)
 	       part_stamp(part, fd, place_name(part->name)) == ANSWER_YES;
 }
 
-static bool still_exists(const struct ledger *ledger, const struct part *part)
+static bool has_files(const struct claim *claim)
 {
-	struct part now = { .kind = part->kind, .name = part->name };
+	for (guint i = 0; i < claim->parts->len; i++) {
+		const struct part *part = PART_AT(claim->parts, i);
+		struct part now = { .kind = part->kind, .name = part->name };
 
-	if (part->kind == PART_USER)
-		return accounts_find(ledger->accounts, part->name) != NULL;
-	return file_stamp(&now) && part_is_same(part, &now);
+		if (part->kind != PART_USER && file_stamp(&now) && part_is_same(part, &now))
+			return true;
+	}
+	return false;
 }
 
 /* Ids recur. If nothing is left of what had this one, a new agent is born. */
 static void claim_put(struct ledger *ledger, struct claim *claim, const struct part *part)
 {
-	bool reborn = claim->parts->len > 0;
-
-	for (guint i = 0; reborn && i < claim->parts->len; i++)
-		reborn = !still_exists(ledger, PART_AT(claim->parts, i));
-	if (reborn) {
+	if (!parts_of_kind(claim->parts, PART_USER) && claim->parts->len > 0 && !has_files(claim)) {
 		g_array_set_size(claim->parts, 0);
 		claim->first_ms = claim->last_ms;
 	}
@@ -172,6 +171,25 @@ static gboolean part_restamp(void *path, void *value, void *ledger)
 	return true;
 }
 
+/* A later account with the same name and uid must not pass for the one that was seen. */
+static void departures_note(struct ledger *ledger, const struct accounts *now)
+{
+	GHashTableIter claims;
+	void *value;
+
+	g_hash_table_iter_init(&claims, ledger->claims);
+	while (g_hash_table_iter_next(&claims, NULL, &value)) {
+		struct claim *claim = value;
+		const struct part *account = parts_of_kind(claim->parts, PART_USER);
+
+		if (account && !accounts_find(now, account->name)) {
+			g_array_remove_index(claim->parts,
+					     (guint)(account - PART_AT(claim->parts, 0)));
+			g_hash_table_add(ledger->unsaved, claim);
+		}
+	}
+}
+
 static bool accounts_restamp(struct ledger *ledger)
 {
 	const struct pattern *user = scope_pattern(ledger->scope, PART_USER);
@@ -180,6 +198,7 @@ static bool accounts_restamp(struct ledger *ledger)
 	ledger->accounts_written = false;
 	if (!accounts_refresh(&now, NULL))
 		return false;
+	departures_note(ledger, now);
 	for (guint i = 0; i < now->all->len; i++) {
 		const struct account *account = now->all->pdata[i];
 		const struct account *was = accounts_find(ledger->accounts, account->name);
@@ -204,9 +223,25 @@ static bool accounts_restamp(struct ledger *ledger)
 
 bool ledger_stamp(struct ledger *ledger, bool reread_accounts)
 {
+	/* Accounts first, so that one that has gone no longer counts as a part. */
+	if (ledger->accounts && (ledger->accounts_written || reread_accounts) &&
+	    !accounts_restamp(ledger))
+		return false;
 	g_hash_table_foreach_remove(ledger->unstamped, part_restamp, ledger);
-	return !ledger->accounts || !(ledger->accounts_written || reread_accounts) ||
-	       accounts_restamp(ledger);
+	return true;
+}
+
+/* A userdel and a useradd within one round leave passwd as it was. */
+static void account_doubt(G_GNUC_UNUSED void *id, void *value, void *data)
+{
+	struct ledger *ledger = data;
+	struct claim *claim = value;
+
+	if (claim->by_run && !claim->account_in_doubt && parts_of_kind(claim->parts, PART_USER) &&
+	    (ledger->writers.run || !has_files(claim))) {
+		claim->account_in_doubt = true;
+		g_hash_table_add(ledger->unsaved, claim);
+	}
 }
 
 static void makers_merge(GArray *into, const GArray *from)
@@ -230,6 +265,8 @@ void ledger_attribute_accounts(struct ledger *ledger)
 			makers_merge(claim->makers, writers->makers);
 	}
 	g_ptr_array_set_size(ledger->newcomers, 0);
+	if (writers->other)
+		g_hash_table_foreach(ledger->claims, account_doubt, ledger);
 	if (!ledger->accounts_written) {
 		writers->run = writers->other = false;
 		g_array_set_size(writers->makers, 0);

@@ -104,6 +104,7 @@ static int orphans_sweep(const struct arguments *arguments, enum store_access ac
 		actor = origin_new_actor(store);
 	}
 	sitting.options.only = only;
+	sitting.options.reaping = true;
 	if (sitting_begin(&sitting, store, actor, &error))
 		reap_pass(sitting.sweep, &file, &error);
 	return sitting_end(&sitting, &file, error);

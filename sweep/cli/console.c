@@ -45,19 +45,34 @@ static bool access_inherit(int fd, const struct stat *old)
 	       fchmod(fd, old->st_mode & DEFFILEMODE) == 0;
 }
 
+/* /dev/stdout and its like. Any other link is replaced, not followed. */
+static bool is_stream(const char *path, const struct stat *status)
+{
+	g_autofree char *parent = g_path_get_dirname(path);
+	g_autofree char *real = realpath(parent, NULL);
+
+	if (!S_ISLNK(status->st_mode))
+		return !S_ISREG(status->st_mode);
+	return real && (g_str_equal(real, "/dev") || g_str_has_prefix(real, "/proc/"));
+}
+
+static bool stream_write(const GString *text, const char *path, GError **error)
+{
+	/* A FIFO that nobody reads is an error, not a wait. */
+	AUTO_FD int fd = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+	return (fd >= 0 && fcntl(fd, F_SETFL, O_APPEND) == 0 &&
+		descriptor_write(fd, text->str, text->len)) ||
+	       fault_errno(error, "cannot write %s", path);
+}
+
 static bool file_replace(const GString *text, const char *path, GError **error)
 {
 	struct stat status;
 	bool exists = lstat(path, &status) == 0;
 
-	/* /dev/stdout and its like are written through. Any other link is replaced. */
-	if (exists && !S_ISREG(status.st_mode) &&
-	    (!S_ISLNK(status.st_mode) || g_str_has_prefix(path, "/dev/"))) {
-		AUTO_FD int fd = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
-
-		return (fd >= 0 && descriptor_write(fd, text->str, text->len)) ||
-		       fault_errno(error, "cannot write %s", path);
-	}
+	if (exists && is_stream(path, &status))
+		return stream_write(text, path, error);
 
 	g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
 	bool inherits = exists && S_ISREG(status.st_mode);

@@ -9,7 +9,7 @@ typedef struct sitting {
 	/* The caller sets these. */
 	const char *command;
 	const struct arguments *arguments;
-	struct sweep_options options; /* only deadline_ms, only and interruptible */
+	struct sweep_options options; /* deadline_ms, only, reaping and interruptible */
 	int report_fd;
 	bool purges; /* even when dry, which may take unmounting in a lane */
 

@@ -12,7 +12,6 @@
 
 /* Short enough for a socket's path, outside /tmp, and open to every user. */
 #define TOP_PREFIX "/var/tmp/sweepsafe-"
-#define MOST_LINKS 40
 #define ABOUT_LIMIT_BYTES ((size_t)1 << 20)
 /* Scripts redirect the descriptors up to 9 as they please. */
 #define LOWEST_LOCK_FD 30
@@ -141,30 +140,21 @@ static char *path_map(const struct lane *lane, const char *seen)
 	return covered ? g_strconcat(lane->tmp, seen + strlen(LANE_TMP), NULL) : g_strdup(seen);
 }
 
-/* Follows links one at a time, since any of them may lead into /tmp or out of it. */
+static char *link_read(const char *seen, const void *lane)
+{
+	g_autofree char *mapped = path_map(lane, seen);
+
+	return g_file_read_link(mapped, NULL);
+}
+
+/* Any link on the way may lead into /tmp or out of it. */
 char *lane_locate(const struct lane *lane, const char *path)
 {
-	g_autofree char *seen = g_path_is_absolute(path) ? g_strdup("/") : realpath(".", NULL);
-	g_autoptr(GString) rest = g_string_new(path);
+	g_autofree char *directory = realpath(".", NULL);
 
-	if (!lane->shares || !seen)
+	if (!lane->shares || (!directory && !g_path_is_absolute(path)))
 		return g_strdup(path);
-	for (int links = 0; rest->len > 0;) {
-		g_autofree char *name = g_strndup(rest->str, strcspn(rest->str, "/"));
-		g_autofree char *next = g_canonicalize_filename(*name ? name : ".", seen);
-		g_autofree char *mapped = path_map(lane, next);
-		g_autofree char *target =
-			links < MOST_LINKS ? g_file_read_link(mapped, NULL) : NULL;
 
-		g_string_erase(rest, 0, (gssize)MIN(strlen(name) + !target, rest->len));
-		if (target) {
-			g_string_prepend(rest, target);
-			links++;
-		}
-		if (!target || g_path_is_absolute(target)) {
-			g_free(seen);
-			seen = g_strdup(target ? "/" : next);
-		}
-	}
+	g_autofree char *seen = place_trace(directory, path, link_read, lane);
 	return path_map(lane, seen);
 }

@@ -57,9 +57,10 @@ bool supervise_delegate(int *status)
 {
 	siginfo_t info;
 	sigset_t before;
-	int wait_status = 0;
+	int wait_status = 0, adopts = 0;
 
-	if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) < 0)
+	prctl(PR_GET_CHILD_SUBREAPER, &adopts);
+	if (!adopts && getpid() != 1 && waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) < 0)
 		return false;
 
 	const sigset_t signals = signals_block(&before);

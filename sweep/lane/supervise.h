@@ -13,8 +13,9 @@ struct outcome {
 
 /*
  * Call first. After `exec sweepsafe run` the shell's children are ours, and a subreaper could not
- * tell their orphans from the command's. So where there are any, a new child does the work: in it
- * this returns false. In the parent it passes signals on, and returns true with the child's status.
+ * tell their orphans from the command's. Process 1 adopts strangers too. There, a new child does
+ * the work: in it this returns false. In the parent it passes signals on, and returns true with the
+ * child's status.
  */
 bool supervise_delegate(int *status);
 

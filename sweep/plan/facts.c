@@ -43,7 +43,11 @@ static enum answer is_listed(struct pass *pass, struct candidate *candidate, cha
 	}
 	if (!mentioner)
 		mentioner = roster_mentions(roster, candidate->user);
-	if (roster->failed)
+	if (roster->failed && pass->moment->main_is_private)
+		*why = g_strdup_printf("probe %s failed, so it may be live; if that is the job's "
+				       "own, mend %s and give it to `reap --config`",
+				       roster->failed, pass->moment->main_file.path);
+	else if (roster->failed)
 		*why = g_strdup_printf("probe %s failed, so it may be live; see `sweepsafe doctor`",
 				       roster->failed);
 	else if (pass->broken)

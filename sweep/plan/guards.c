@@ -1,11 +1,13 @@
 #include "sweep/plan/guards.h"
 
 #include "policy/duration.h"
+#include "snapshot/mounts.h"
 #include "snapshot/place.h"
 #include "sweep/plan/facts.h"
 
 #include <errno.h>
 #include <pwd.h>
+#include <unistd.h>
 
 typedef enum answer (*guard)(struct pass *pass, const struct candidate *candidate, char **why);
 
@@ -73,22 +75,34 @@ static enum answer is_caller(struct pass *pass, const struct candidate *candidat
 	return calls ? ANSWER_YES : ANSWER_NO;
 }
 
+static char *local_link_read(const char *step, const void *data)
+{
+	const GArray *mounts = data;
+
+	for (guint i = 0; i < mounts->len; i++)
+		if (MOUNT_AT(mounts, i)->may_stall &&
+		    place_is_within(step, MOUNT_AT(mounts, i)->target))
+			return NULL;
+	return g_file_read_link(step, NULL);
+}
+
 /* The resolved homes, and their accounts, of those outside the scope whose way leads by a link. */
 static GHashTable *linked_homes_find(const struct pass *pass)
 {
 	const struct pattern *user = scope_pattern(pass_scope(pass), PART_USER);
 	const GPtrArray *all = pass->sweep->accounts->all;
 	GHashTable *homes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GArray) mounts = mounts_read(getpid(), NULL);
 
-	for (guint i = 0; i < all->len; i++) {
+	for (guint i = 0; mounts && i < all->len; i++) {
 		const struct account *account = all->pdata[i];
 		g_autofree char *id =
 			user ? scope_match(pass_scope(pass), user, account->name) : NULL;
-		char *real = !id && place_is_linked(account->home) ? realpath(account->home, NULL)
-								   : NULL;
+		g_autofree char *real =
+			id ? NULL : place_trace("/", account->home, local_link_read, mounts);
 
-		if (real)
-			g_hash_table_insert(homes, real, g_strdup(account->name));
+		if (real && !g_str_equal(real, account->home))
+			g_hash_table_insert(homes, g_steal_pointer(&real), g_strdup(account->name));
 	}
 	return homes;
 }

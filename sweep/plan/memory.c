@@ -118,8 +118,9 @@ static void absent_forget(struct store *store, const struct look *look)
 		const struct agent *agent = id ? inventory_find(look->inventory, id) : NULL;
 
 		if (id && !(agent && parts_find(agent->parts, names->pdata[i])))
-			sightings_forget(store, names->pdata[i], look->looked_ms);
+			sightings_miss(store, names->pdata[i], look->looked_ms);
 	}
+	sightings_prune(store);
 }
 
 void memory_record(struct store *store, const struct look *look)

@@ -259,6 +259,7 @@ void pass_reconsider(struct pass *pass, struct candidate *candidate, bool in_ful
 
 void pass_reconsider_use(struct pass *pass, struct candidate *candidate)
 {
+	g_clear_pointer(&pass->sweep->usage, usage_free);
 	if (candidate->decision.verdict == WOULD_DELETE)
 		facts_weigh_one(pass, candidate, FACT_STRANGER);
 	if (candidate->decision.verdict == WOULD_DELETE && candidate->evidence.own != ANSWER_YES)

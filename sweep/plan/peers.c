@@ -109,7 +109,7 @@ static enum answer appeared_during(struct pass *pass, const struct peer *peer,
 	return ANSWER_YES;
 }
 
-/* A run that was open when a removal began has been weighed for it already. */
+/* The snapshot of a run that was open when a removal began says nothing of what came after. */
 static bool may_have_stake(const struct pass *pass, const struct peer *peer, bool only_related)
 {
 	if (pass->unfinished)
@@ -186,10 +186,35 @@ enum answer peers_made(struct pass *pass, struct candidate *candidate, char **wh
 	return ANSWER_NO;
 }
 
+/* A removal's own steps are no writes, so one that a live run saw since is somebody's use. */
+static enum answer written_since_removal(struct pass *pass, const struct candidate *candidate,
+					 char **why)
+{
+	for (guint i = 0; i < pass->peers->len; i++) {
+		const struct run *run = ((struct peer *)pass->peers->pdata[i])->run;
+		g_autoptr(GError) error = NULL;
+		g_autoptr(Claim) claim = NULL;
+
+		if (!claims_find(pass->sweep->store, run, candidate->agent->id, &claim, &error))
+			return facts_unreadable(error, why);
+		if (claim && claim->last_ms > pass->unfinished->changed_ms) {
+			*why = g_strdup_printf("written to since its removal began, while run %s, "
+					       "which is still live, was open",
+					       run->id);
+			return ANSWER_YES;
+		}
+	}
+	return any_open(pass, candidate, false, why);
+}
+
 enum answer peers_were_open(struct pass *pass, struct candidate *candidate, char **why)
 {
 	g_autoptr(GError) error = NULL;
 
-	return peers_load(pass, &error) ? any_open(pass, candidate, false, why)
-					: facts_unreadable(error, why);
+	if (candidate->agent->parts->len == 0)
+		return ANSWER_NO;
+	if (!peers_load(pass, &error))
+		return facts_unreadable(error, why);
+	return pass->unfinished ? written_since_removal(pass, candidate, why)
+				: any_open(pass, candidate, false, why);
 }
