@@ -5,10 +5,14 @@
 #include "policy/verdict.h"
 
 #include <libaudit.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <syslog.h>
+#include <unistd.h>
 
 /* In hex it doubles, and a kernel record holds about 8 KiB. */
 #define LONGEST_AUDITED_BYTES 1500
+#define SYSLOG_PATIENCE_US 200000
 
 bool trail_note(struct store *store, struct run *actor, struct event event, GError **error)
 {
@@ -25,6 +29,24 @@ static void field_append(GString *record, const char *name, const char *clean)
 
 	if (field)
 		g_string_append_printf(record, " %s", field);
+}
+
+/* Not syslog(3), which waits for ever on a daemon that has stopped reading. */
+static void syslog_send(int severity, const char *line)
+{
+	const struct sockaddr_un address = { AF_UNIX, "/dev/log" };
+	const struct timeval patience = { .tv_usec = SYSLOG_PATIENCE_US };
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+	g_autofree char *month = g_date_time_format(now, "%b"),
+			*time = g_date_time_format(now, "%T");
+	g_autofree char *datagram =
+		g_strdup_printf("<%d>%s %2d %s sweepsafe[%d]: %s", LOG_AUTHPRIV | severity, month,
+				g_date_time_get_day_of_month(now), time, getpid(), line);
+	AUTO_FD int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0)
+		sendto(fd, datagram, strlen(datagram), 0, (const struct sockaddr *)&address,
+		       sizeof address);
 }
 
 bool trail_announce(struct store *store, struct run *actor, struct event event, GError **error)
@@ -45,8 +67,8 @@ bool trail_announce(struct store *store, struct run *actor, struct event event, 
 			     : audit_log_user_message(audit_fd, AUDIT_TRUSTED_APP, record->str,
 						      NULL, NULL, NULL, !failed);
 
-	openlog("sweepsafe", LOG_PID, LOG_AUTHPRIV);
-	syslog(failed ? LOG_ERR : LOG_NOTICE, "%s agent=%s run=%s reason=%s", event.outcome, agent,
-	       actor->id, reason);
+	g_autofree char *line = g_strdup_printf("%s agent=%s run=%s reason=%s", event.outcome,
+						agent, actor->id, reason);
+	syslog_send(failed ? LOG_ERR : LOG_NOTICE, line);
 	return trail_note(store, actor, event, error);
 }

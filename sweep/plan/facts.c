@@ -108,7 +108,7 @@ static bool may_be_remade(const struct pass *pass, const struct candidate *candi
 	if (!removal || candidate->agent->parts->len == 0)
 		return false;
 	return (removal->own && candidate->claim && candidate->claim->by_other) ||
-	       (removal->passwd_changed_ns && removal->passwd_changed_ns != accounts_changed_ns());
+	       pass_lost_account(pass);
 }
 
 static enum answer is_doubtful(struct pass *pass, struct candidate *candidate, char **why)

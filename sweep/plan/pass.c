@@ -265,3 +265,10 @@ void pass_reconsider_use(struct pass *pass, struct candidate *candidate)
 	if (candidate->decision.verdict == WOULD_DELETE && candidate->evidence.own != ANSWER_YES)
 		facts_weigh_one(pass, candidate, FACT_IN_USE);
 }
+
+bool pass_lost_account(const struct pass *pass)
+{
+	gint64 before_ns = pass->unfinished ? pass->unfinished->passwd_changed_ns : 0;
+
+	return before_ns && before_ns != accounts_changed_ns();
+}
