@@ -94,6 +94,17 @@ expect_undone() {
     expect_equal "$(account_rows)" "$before"
 }
 
+@test "it is undone even when other accounts were made meanwhile" {
+    leak
+    kill_at_userdel
+    tenant newcomer
+    register leak
+    sweep_under
+    expect_report 0 leak=KEPT_LIVE
+    expect_parts leak user home key
+    intact newcomer
+}
+
 @test "it is neither finished nor undone while the probe is down" {
     leak
     kill_before renameat:2
