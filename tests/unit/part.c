@@ -9,8 +9,7 @@
 #define AGENT "user 1000 0 0 ci-a\nhome 11 500 0 /home/ci-a\nkey 12 600 700 /keys/a\n"
 
 static const char *const names[] = { "/keys/a", " a  b ", "a\nuser 0 0 0 root", "a\\n\"",
-				     "\xff\x01"
-				     "7" };
+				     "\377\0017" };
 
 START_TEST(a_part_comes_back_from_its_stored_form)
 {
