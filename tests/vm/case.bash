@@ -24,7 +24,9 @@ export WAIT_SECONDS=120 WAIT_PAUSE=0.5
 
 # step SENTENCE: names what the following lines show.
 step() {
-    echo "- $* (at $SECONDS s)"
+    local uptime
+    read -r uptime _ </proc/uptime
+    echo "- $* (at ${uptime%.*} s)"
 }
 
 # reboot_vm: ends this boot. The case then starts again from its top, with the next $BOOT.
