@@ -20,7 +20,8 @@ A run is swept with the scope that it recorded at its snapshot, and with the
 probes and *protect* lines that hold at the time of the sweep. If its main file
 has gone or is empty, the recorded text stands in. When a later command cleans
 up after a job that had a main file of its own, the recorded probes and
-*protect* lines count beside the present ones.
+*protect* lines count beside the present ones. If a recorded probe can no longer
+answer, mend that file and give it to *reap* with *--config*.
 
 # SYNTAX
 
@@ -122,7 +123,8 @@ ordinary names, such as *user = {id}* or *rundir = /tmp/{id}*, is refused.
 	default is 1d.
 
 *keep_history* = _duration_
-	How far back *why* and *history* reach. The default is 90d.
+	How far back *why* and *history* reach. Where the default main file exists,
+	another cannot shorten this. The default is 90d.
 
 *probes* = *none*
 	Declares that there is nobody to ask. Without it, *--enforce* is refused

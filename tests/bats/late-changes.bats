@@ -177,3 +177,17 @@ expect_empty_file_harmless() {
     expect_report 0 leak=KEPT_PROTECTED
     expect_parts leak user home key
 }
+
+@test "a recorded probe that cannot answer holds a dead run's leak until reap is given the mended file" {
+    private_config "$SCRATCH/first"
+    job_begin ci --config "$PRIVATE"
+    job ci spawn leak
+    job_dies ci
+    rm first
+    private_config "$SCRATCH/second"
+    reap --enforce
+    expect_swept 3 leak=KEPT_UNSURE
+    expect_reason leak 'reap --config'
+    reap --enforce --config "$PRIVATE"
+    expect_removed
+}

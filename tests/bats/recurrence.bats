@@ -261,3 +261,21 @@ half_removed_directory() {
     expect_report 3 leak=KEPT_UNSURE
     expect_parts leak user key
 }
+
+@test "after a sweep is killed at the start of userdel, a listed agent is put back whoever wrote passwd" {
+    leak
+    kill_at_userdel
+    useradd --no-create-home unrelated
+    register leak
+    sweep_under
+    expect_report 0 leak=KEPT_LIVE
+    expect_parts leak user home key
+}
+
+@test "an unfinished removal with nothing left does not wait for a later run" {
+    leak
+    kill_at_userdel real
+    job_begin next
+    reap --enforce
+    expect_removed
+}

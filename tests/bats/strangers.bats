@@ -96,12 +96,25 @@ expect_mount_in_use() {
     process_alive "$pid"
 }
 
-@test "an account whose home leads into the agent's by a link protects the agent" {
+@test "use of some other namespace is no use of an agent that holds a namespace's file" {
+    configure policy.settle=0 policy.orphan_after=0
+    spawn leak
+    touch /run/bunker/leak/namespace
+    unshare --uts=/run/bunker/leak/namespace true
+    pid=$(detach bash -c 'exec sleep infinity 7</proc/self/ns/net')
+    wait_until test -e "/proc/$pid/fd/7"
+    reap
+    reap --enforce
+    expect_removed
+}
+
+@test "an account whose home leads into the agent's by a link, on any file system, protects it" {
     leak
     job ci spawn other
+    mount_tmpfs /srv/disk
     mkdir /home/bunker-leak/app
-    ln -s /home/bunker-leak/app /srv/app
-    useradd --no-create-home --home-dir /srv/app app
+    ln -s /home/bunker-leak/app /srv/disk/app
+    useradd --no-create-home --home-dir /srv/disk/app app
     sweep_under
     expect_swept 0 leak=KEPT_PROTECTED other=DELETED
     expect_reason leak 'the account app lives in'
