@@ -90,15 +90,15 @@ static bool hook_run(struct job *job, GError **error)
 static bool processes_end(struct job *job, GError **error)
 {
 	const struct target *target = job->target;
-	g_autoptr(GPtrArray) stopping = units_stop(target, job->removal->linger, error);
+	bool lagging = false;
+	g_autoptr(GPtrArray) units = units_stop(target, job->removal->linger, &lagging, error);
 
 	/* Stopping units takes seconds, in which it may have been listed. */
-	if (!stopping || (units_systemd_runs() && !gate_pass(job, GATE_LATER)) ||
+	if (!units || (units_systemd_runs() && !gate_pass(job, GATE_LATER)) ||
 	    (target->uid >= 0 && !kill_all(target, &job->strangers, error)))
 		return false;
-	return stopping->len == 0 ||
-	       (units_finish(target, stopping, error) &&
-		(target->uid < 0 || kill_all(target, &job->strangers, error)));
+	return units_finish(target, units, lagging, error) &&
+	       (!lagging || target->uid < 0 || kill_all(target, &job->strangers, error));
 }
 
 /* Takes the error, if there is one. */

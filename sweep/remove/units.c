@@ -107,8 +107,9 @@ static bool linger_set(const char *verb, const char *user, gint64 deadline_ms, G
 	return child_run(&child, error) || fault_context(error, "loginctl %s", verb);
 }
 
-GPtrArray *units_stop(const struct target *target, bool linger, GError **error)
+GPtrArray *units_stop(const struct target *target, bool linger, bool *lagging, GError **error)
 {
+	*lagging = false;
 	if (!units_systemd_runs())
 		return g_ptr_array_new();
 	/* If logind does not answer, the linger file is quarantined all the same. */
@@ -117,20 +118,21 @@ GPtrArray *units_stop(const struct target *target, bool linger, GError **error)
 
 	GPtrArray *names = names_find(target, error);
 	/* A stop job goes on when its systemctl is killed, and keeps the unit from restarting. */
-	if (names && names->len > 0 &&
-	    systemctl("stop", names, &(struct child){ .deadline_ms = patience_end_ms(target) },
-		      NULL))
-		g_ptr_array_set_size(names, 0);
+	*lagging = names && names->len > 0 &&
+		   !systemctl("stop", names,
+			      &(struct child){ .deadline_ms = patience_end_ms(target) }, NULL);
 	return names;
 }
 
-bool units_finish(const struct target *target, const GPtrArray *names, GError **error)
+bool units_finish(const struct target *target, const GPtrArray *names, bool lagging, GError **error)
 {
-	if (!systemctl("stop", names, &(struct child){ .deadline_ms = target->deadline_ms }, error))
+	struct child child = { .deadline_ms = target->deadline_ms };
+
+	if (lagging && !systemctl("stop", names, &child, error))
 		return false;
-	/* Being killed marks a unit as failed, which keeps it listed. */
-	systemctl("reset-failed", names, &(struct child){ .deadline_ms = patience_end_ms(target) },
-		  NULL);
+	/* A failed unit stays loaded, and would refuse its name to the next agent with this id. */
+	if (names->len > 0)
+		systemctl("reset-failed", names, &child, NULL);
 	return true;
 }
 

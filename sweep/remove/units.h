@@ -8,10 +8,12 @@
 bool units_systemd_runs(void);
 
 /*
- * Disables linger, and gives the units a moment to stop by themselves. Returns the names of those
- * that may still be stopping, for units_finish() once the agent's processes have been killed.
+ * Disables linger, and gives the units a moment to stop by themselves. Returns their names, for
+ * units_finish() once the agent's processes have been killed. *lagging if some may not have
+ * stopped.
  */
-GPtrArray *units_stop(const struct target *target, bool linger, GError **error);
-bool units_finish(const struct target *target, const GPtrArray *names, GError **error);
+GPtrArray *units_stop(const struct target *target, bool linger, bool *lagging, GError **error);
+bool units_finish(const struct target *target, const GPtrArray *names, bool lagging,
+		  GError **error);
 
 bool units_enable_linger(const char *user, gint64 deadline_ms, GError **error);
