@@ -14,6 +14,11 @@
 #define FIRST_BACKOFF_MS 250
 #define LONGEST_BACKOFF_MS (5 * SECOND_MS)
 
+struct hearing {
+	const char *probe;
+	gint64 asked_ms;
+};
+
 /* One thread's work. It shares nothing that another thread writes. */
 struct question {
 	const struct probe *probe;
@@ -42,12 +47,14 @@ struct roster *roster_new(void)
 
 	roster->results = g_ptr_array_new_with_free_func(result_free);
 	roster->listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	roster->hearings = g_ptr_array_new_with_free_func(g_free);
 	return roster;
 }
 
 void roster_free(struct roster *roster)
 {
 	g_hash_table_unref(roster->listed);
+	g_ptr_array_unref(roster->hearings);
 	g_ptr_array_unref(roster->results);
 	g_free(roster);
 }
@@ -96,7 +103,10 @@ static void *question_put(void *data)
 	for (gint64 try = 1;; try++) {
 		g_autoptr(GError) error = NULL;
 
-		g_ptr_array_add(question->listings, result->listing);
+		if (try > 1)
+			g_ptr_array_add(question->listings, result->listing);
+		else
+			listing_free(result->listing);
 		result->listing = listing_new();
 		result->retired = has_retired(question->probe);
 		if (result->retired || try_once(question, result->listing, &error))
@@ -146,15 +156,19 @@ static struct probe_result *result_for(struct roster *roster, const struct probe
 	return result;
 }
 
-static void names_keep(struct roster *roster, const struct listing *listing, char *probe_name)
+static void names_keep(struct roster *roster, const struct listing *listing, const char *probe)
 {
+	struct hearing *hearing = g_new(struct hearing, 1);
 	GHashTableIter names;
 	void *name;
 
+	*hearing = (struct hearing){ probe, roster->asked_ms };
+	g_ptr_array_add(roster->hearings, hearing);
+
 	g_hash_table_iter_init(&names, listing->ids);
 	while (g_hash_table_iter_next(&names, &name, NULL))
-		if (!g_hash_table_contains(roster->listed, name))
-			g_hash_table_insert(roster->listed, g_strdup(name), probe_name);
+		if (roster_listed_ms(roster, name) < hearing->asked_ms)
+			g_hash_table_insert(roster->listed, g_strdup(name), hearing);
 }
 
 static void question_collect(struct roster *roster, struct question *question)
@@ -168,7 +182,8 @@ static void question_collect(struct roster *roster, struct question *question)
 		listing_free(question->listings->pdata[i]);
 	}
 	g_ptr_array_unref(question->listings);
-	names_keep(roster, result->listing, result->name);
+	if (question->started)
+		names_keep(roster, result->listing, result->name);
 	roster->answers += !result->failure && !result->retired;
 	if (result->failure && !roster->failed)
 		roster->failed = result->name;
@@ -202,7 +217,16 @@ void roster_ask(struct roster *roster, const GPtrArray *probes, enum roster_trie
 
 const char *roster_lists(const struct roster *roster, const char *name)
 {
-	return name ? g_hash_table_lookup(roster->listed, name) : NULL;
+	const struct hearing *hearing = name ? g_hash_table_lookup(roster->listed, name) : NULL;
+
+	return hearing ? hearing->probe : NULL;
+}
+
+gint64 roster_listed_ms(const struct roster *roster, const char *name)
+{
+	const struct hearing *hearing = name ? g_hash_table_lookup(roster->listed, name) : NULL;
+
+	return hearing ? hearing->asked_ms : -1;
 }
 
 const char *roster_mentions(const struct roster *roster, const char *name)

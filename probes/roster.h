@@ -14,12 +14,13 @@ struct probe_result {
 };
 
 typedef struct roster {
-	GPtrArray *results; /* struct probe_result */
-	GHashTable *listed; /* name to probe name, from every answer so far */
-	const char *failed; /* a probe of the last round that gave no answer, or NULL */
-	guint answers;	    /* how many of its probes neither failed nor had retired */
-	gint64 asked_ms;    /* when the last round began: its answers are no older */
-	gint64 answered_ms; /* when it ended */
+	GPtrArray *results;  /* struct probe_result */
+	GHashTable *listed;  /* name to the latest answer that had it */
+	GPtrArray *hearings; /* owns those */
+	const char *failed;  /* a probe of the last round that gave no answer, or NULL */
+	guint answers;	     /* how many of its probes neither failed nor had retired */
+	gint64 asked_ms;     /* when the last round began: its answers are no older */
+	gint64 answered_ms;  /* when it ended */
 } Roster;
 
 enum roster_tries { ROSTER_WITH_RETRIES, ROSTER_ONE_TRY };
@@ -36,3 +37,5 @@ void roster_ask(struct roster *roster, const GPtrArray *probes, enum roster_trie
 const char *roster_lists(const struct roster *roster, const char *name);
 /* A probe without a total whose latest answer had the name as a word, or NULL. */
 const char *roster_mentions(const struct roster *roster, const char *name);
+/* When the latest round that listed the name began, or -1. */
+gint64 roster_listed_ms(const struct roster *roster, const char *name);

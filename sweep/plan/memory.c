@@ -62,17 +62,18 @@ static bool past_recall(struct store *store, const struct agent *agent, struct p
 	return true;
 }
 
-static bool is_listed(const struct look *look, const struct agent *agent)
+static gint64 listed_ms_of(const struct look *look, const struct agent *agent)
 {
 	g_autofree char *user = scope_user(look->scope, agent->id);
 
-	return roster_lists(look->roster, agent->id) || roster_lists(look->roster, user);
+	return MAX(roster_listed_ms(look->roster, agent->id), roster_listed_ms(look->roster, user));
 }
 
 static void agent_record(struct store *store, const struct look *look, const struct agent *agent)
 {
 	g_autofree char *user = scope_user(look->scope, agent->id);
-	bool listed = is_listed(look, agent);
+	gint64 listed_ms = listed_ms_of(look, agent);
+	bool listed = listed_ms >= 0;
 	bool in_doubt = look->orphans == ORPHANS_IN_DOUBT ||
 			roster_mentions(look->roster, agent->id) ||
 			roster_mentions(look->roster, user);
@@ -85,7 +86,10 @@ static void agent_record(struct store *store, const struct look *look, const str
 			return;
 
 		const struct sighting before = sighting;
-		sighting.listed |= listed;
+		/* An answer from before the part was born spoke of an earlier agent with this id.
+		 */
+		sighting.listed |= listed && (listed_ms == look->roster->asked_ms ||
+					      sighting.born_ms <= store_boot_ms(store) + listed_ms);
 		if (listed || in_doubt)
 			sighting.unlisted_ms = SIGHTING_NEVER;
 		else if (look->orphans == ORPHANS_COUNTED && sighting.unlisted_ms == SIGHTING_NEVER)
@@ -168,7 +172,7 @@ bool memory_note_listings(struct pass *pass, GError **error)
 
 	store_begin(store);
 	for (guint i = 0; i < pass->inventory->len; i++)
-		if (is_listed(&look, pass->inventory->pdata[i]))
+		if (listed_ms_of(&look, pass->inventory->pdata[i]) >= 0)
 			agent_record(store, &look, pass->inventory->pdata[i]);
 	return store_commit(store, error);
 }

@@ -279,3 +279,21 @@ half_removed_directory() {
     reap --enforce
     expect_removed
 }
+
+@test "a listing from before a leak was born does not make it a forgotten tenant" {
+    configure policy.settle=0 policy.orphan_after=0 "scope.on_remove=$SCRATCH/swap"
+    tenant again
+    write_script "$SCRATCH/swap" '[[ $SWEEPSAFE_ID == leak ]] || exit 0' "source $HARNESS/lib/host.bash" \
+        'lists neighbour; userdel --remove bunker-again; rm -r /etc/bunkerd/ssh/again /run/bunker/again' \
+        'spawn again; start_as again'
+    job_begin ci
+    job ci spawn leak
+    job_kill ci
+    wait_until watcher_has_seen /run/bunker/leak
+    reap --enforce
+    expect_verdicts leak=DELETED again=KEPT_LIVE
+    reap --enforce
+    reap --enforce
+    expect_verdicts again=DELETED
+    intact neighbour
+}
