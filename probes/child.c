@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,34 +19,10 @@
 #define SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define STDERR_KEPT_BYTES 4096
 #define KILL_WAIT_MS 500
+#define FIRST_FREE_FD 3
 
 enum ending { ENDING_TIMEOUT, ENDING_OVERFLOW, ENDING_UNREADABLE, ENDING_EXITED };
 enum { SLOT_EXIT, SLOT_STDOUT, SLOT_STDERR, SLOT_COUNT };
-
-struct launch {
-	const struct child *child;
-	const struct identity *identity;
-};
-
-static void child_prepare(void *data)
-{
-	static const char refusal[] = "cannot change to its user; that needs root\n";
-	const struct launch *launch = data;
-	sigset_t none;
-
-	setsid();
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	for (int number = 1; number < SIGRTMIN; number++)
-		(void)signal(number, SIG_DFL);
-	if (launch->child->user && !identity_assume(launch->identity)) {
-		descriptor_write(STDERR_FILENO, refusal, sizeof refusal - 1);
-		_exit(126);
-	}
-
-	if (launch->child->lock_fd)
-		fcntl(*launch->child->lock_fd, F_SETFD, 0);
-}
 
 static char **environment_build(const struct child *child, const struct identity *identity)
 {
@@ -91,38 +68,92 @@ static bool program_add(GStrvBuilder *builder, const char *name, GError **error)
 	return program || fault(error, "%s is not in %s; install it", name, SEARCH_PATH);
 }
 
-static char **words_build(const struct child *child, GError **error)
+/* setpriv, since the kernel forgets a parent-death signal at an exec that regains capabilities. */
+static bool setpriv_add(GStrvBuilder *builder, const struct child *child,
+			const struct identity *identity, GError **error)
+{
+	bool changes_user = child->user && identity->uid != geteuid();
+
+	if (changes_user && geteuid() != 0)
+		return fault(error, "cannot change to its user; that needs root");
+	if (!changes_user && !child->disposable)
+		return true;
+	if (!program_add(builder, "setpriv", error))
+		return false;
+	if (changes_user) {
+		g_autofree char *uid = g_strdup_printf("--reuid=%u", identity->uid);
+		g_autofree char *gid = g_strdup_printf("--regid=%u", identity->gid);
+
+		g_strv_builder_add_many(builder, uid, gid, "--init-groups", NULL);
+	}
+	g_strv_builder_add_many(
+		builder, child->disposable ? "--pdeathsig=KILL" : "--pdeathsig=clear", "--", NULL);
+	return true;
+}
+
+static char **words_build(const struct child *child, const struct identity *identity,
+			  GError **error)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-	/* Not prctl(): the kernel forgets that signal at an exec which regains root's capabilities.
-	 */
-	if (child->disposable && !program_add(builder, "setpriv", error))
-		return NULL;
-	if (child->disposable)
-		g_strv_builder_add_many(builder, "--pdeathsig", "KILL", "--", NULL);
-	if (!program_add(builder, child->argv[0], error))
+	if (!setpriv_add(builder, child, identity, error) ||
+	    !program_add(builder, child->argv[0], error))
 		return NULL;
 	for (const char *const *word = child->argv + 1; *word; word++)
 		g_strv_builder_add(builder, *word);
 	return g_strv_builder_end(builder);
 }
 
-static bool child_start(const struct child *child, GPid *pid, int *out_fd, int *err_fd,
+/* Gives an errno. Unlike fork(), this does not copy our page tables for each userdel. */
+static int process_spawn(const struct child *child, char **argv, char **environment, int out_fd,
+			 int err_fd, pid_t *pid)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t none, all;
+
+	sigemptyset(&none);
+	sigfillset(&all);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setsigdefault(&attributes, &all);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
+						      POSIX_SPAWN_SETSIGDEF);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addchdir_np(&actions, "/");
+	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	posix_spawn_file_actions_adddup2(&actions, out_fd, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, err_fd, STDERR_FILENO);
+	if (child->lock_fd)
+		posix_spawn_file_actions_adddup2(&actions, *child->lock_fd, FIRST_FREE_FD);
+	posix_spawn_file_actions_addclosefrom_np(&actions,
+						 FIRST_FREE_FD + (child->lock_fd != NULL));
+
+	int refusal = posix_spawn(pid, argv[0], &actions, &attributes, argv, environment);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return refusal;
+}
+
+static bool child_start(const struct child *child, pid_t *pid, int *out_fd, int *err_fd,
 			GError **error)
 {
 	g_autoptr(Identity) identity =
 		child->user ? identity_find(child->user, error) : identity_of_caller();
-	g_auto(GStrv) argv = identity || !child->user ? words_build(child, error) : NULL;
+	g_auto(GStrv) argv = identity || !child->user ? words_build(child, identity, error) : NULL;
+	int out[2] = { -1, -1 }, err[2] = { -1, -1 };
 
 	if (!argv)
 		return false;
 
 	g_auto(GStrv) environment = environment_build(child, identity);
-	struct launch launch = { child, identity };
-	return g_spawn_async_with_pipes("/", argv, environment,
-					G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES,
-					child_prepare, &launch, pid, NULL, out_fd, err_fd, error);
+	if (pipe2(out, O_CLOEXEC) == 0 && pipe2(err, O_CLOEXEC) == 0)
+		errno = process_spawn(child, argv, environment, out[1], err[1], pid);
+	*out_fd = out[0];
+	*err_fd = err[0];
+	descriptor_close(&out[1]);
+	descriptor_close(&err[1]);
+	return errno == 0 || fault_errno(error, "could not be started");
 }
 
 /* Reads what is ready, and stops polling the slot at its end of file. */
@@ -193,7 +224,7 @@ bool child_run(struct child *child, GError **error)
 {
 	gint64 started_ms = clock_boot_ms();
 	AUTO_FD int out_fd = -1, err_fd = -1;
-	GPid pid = 0;
+	pid_t pid = 0;
 
 	child->status = -1;
 	if (!child_start(child, &pid, &out_fd, &err_fd, error))

@@ -31,8 +31,8 @@ bool census_visit(struct census *census, const struct census_subject *subject, c
 		  void *data, GError **error);
 
 /*
- * The same from what the last visit saw, which may be stale: it examines only the processes that
- * were related to this uid then. For planning over many agents, never for acting.
+ * The same for only those processes that were related to this uid at an earlier visit. Each is
+ * examined afresh, but a newcomer is missed, so this never proves that none is left.
  */
 bool census_recall(struct census *census, const struct census_subject *subject,
 		   census_visitor visit, void *data, GError **error);

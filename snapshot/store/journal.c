@@ -203,3 +203,13 @@ GPtrArray *journal_older_than(struct store *store, gint64 keep_ms, gint64 keep_o
 			  "lll", store_now_ms(store), keep_ms, keep_own_home_ms),
 		error);
 }
+
+GPtrArray *journal_restores_of(struct store *store, const char *agent, GError **error)
+{
+	return removals_read(store,
+			     sql_query(store,
+				       SELECT_REMOVAL
+				       "WHERE agent = ? AND +state IN ('restoring', 'restored')",
+				       "s", agent),
+			     error);
+}

@@ -68,3 +68,5 @@ GPtrArray *journal_of_agent(struct store *store, const char *agent, GError **err
 /* Those that are held or restored and whose time, by either measure, may have come. */
 GPtrArray *journal_older_than(struct store *store, gint64 keep_ms, gint64 keep_own_home_ms,
 			      GError **error);
+/* An agent's removals that have been restored, or are being. */
+GPtrArray *journal_restores_of(struct store *store, const char *agent, GError **error);

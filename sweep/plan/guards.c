@@ -27,7 +27,7 @@ static enum answer was_restored(struct pass *pass, const struct candidate *candi
 {
 	struct store *store = pass->sweep->store;
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GPtrArray) removals = journal_of_agent(store, candidate->agent->id, &error);
+	g_autoptr(GPtrArray) removals = journal_restores_of(store, candidate->agent->id, &error);
 
 	if (!removals)
 		return facts_unreadable(error, why);
@@ -38,8 +38,7 @@ static enum answer was_restored(struct pass *pass, const struct candidate *candi
 		gint64 left_ms = removal->changed_ms + keep_ms - store_now_ms(store);
 		g_autofree char *left = duration_format(left_ms);
 
-		if (left_ms > 0 &&
-		    (removal->state == REMOVAL_RESTORING || removal->state == REMOVAL_RESTORED))
+		if (left_ms > 0)
 			*why = g_strdup_printf(
 				"was restored, which protects it for another %s (keep_quarantine)",
 				left);

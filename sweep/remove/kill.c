@@ -44,24 +44,28 @@ bool kill_all(const struct target *target, bool *strangers, GError **error)
 {
 	const struct census_subject subject = { (uid_t)target->uid, target->born_ms };
 
-	for (;;) {
+	/* The first round goes by the look that was just taken. Only a fresh one can end the work.
+	 */
+	for (bool fresh = false;; fresh = true) {
 		struct round round = { 0 };
 		enum answer holds_uid = target_has_account(target, error);
 
 		if (holds_uid != ANSWER_YES)
 			return holds_uid == ANSWER_NO;
-		if (!census_visit(target->census, &subject, process_kill, &round, error))
+		if (!(fresh ? census_visit : census_recall)(target->census, &subject, process_kill,
+							    &round, error))
 			return false;
 		*strangers = round.strangers;
 		if (round.blocker.pid)
 			return fault(error,
 				     "process %d (%s) has its uid but is not its own; end it",
 				     round.blocker.pid, round.blocker.name);
-		if (!round.last.pid)
+		if (fresh && !round.last.pid)
 			return true;
-		if (clock_left_ms(target->deadline_ms) == 0)
+		if (fresh && clock_left_ms(target->deadline_ms) == 0)
 			return fault(error, "process %d (%s) was still there at the deadline",
 				     round.last.pid, round.last.name);
-		exit_await(&round.last);
+		if (round.last.pid)
+			exit_await(&round.last);
 	}
 }

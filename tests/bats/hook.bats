@@ -142,13 +142,15 @@ MANAGER='user@1500.service user-runtime-dir@1500.service'
 
 @test "linger is disabled and the units are stopped before any process is killed" {
     configure 'scope.unit=agent-{id}.service' 'scope.unit+=slice-{uid}.slice'
-    systemd_does 'pgrep --uid 1500 >/dev/null || echo too late >>asked'
+    systemd_does 'pgrep --uid 1500 >/dev/null || echo processes gone >>asked'
     leak
     start_as leak
     touch /var/lib/systemd/linger/bunker-leak
     sweep_removes
     expect_equal "$(<asked)" "disable-linger -- bunker-leak
-stop -- agent-leak.service slice-1500.slice $MANAGER"
+stop -- agent-leak.service slice-1500.slice $MANAGER
+reset-failed -- agent-leak.service slice-1500.slice $MANAGER
+processes gone"
     restores
     grep -x 'enable-linger -- bunker-leak' asked
 }

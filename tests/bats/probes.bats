@@ -78,7 +78,9 @@ expect_leak_stays() {
     grep -qx HOME=/root seen
     grep -qx 'SERVER=local ; #1' seen
     grep -qx EMPTY= seen
-    expect_equal "$(head -n 3 seen | xargs)" '/ SigBlk: 0000000000000000 SigIgn: 0000000000000000'
+    read -r directory _ blocked _ ignored < <(head -n 3 seen | xargs)
+    # Signals 32 and 33 are the C library's own.
+    expect_equal "$directory $((16#$blocked)) $((16#$ignored & ~(3 << 31)))" '/ 0 0'
 }
 
 @test "a program in the caller's PATH does not stand in for the probe's" {
