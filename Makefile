@@ -39,5 +39,5 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d)
--include install.mk
+include install.mk
 include tests/tests.mk

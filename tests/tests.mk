@@ -26,4 +26,4 @@ check-vm: all
 bench: all
 	tests/bench/run
 
--include tests/unit/unit.mk tests/chaos/chaos.mk tests/lint.mk
+include tests/unit/unit.mk tests/chaos/chaos.mk tests/lint.mk

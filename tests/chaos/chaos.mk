@@ -13,5 +13,5 @@ soak-minute: all
 crash-points: all
 	tests/chaos/crash-points
 
-broken-guards: all
+broken-guards:
 	tests/chaos/broken-guards
