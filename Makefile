@@ -1,7 +1,8 @@
 # `make` builds build/sweepsafe. tests/tests.mk has the targets that test and measure it.
 
 VERSION := 0.1.0
-BUILD ?= build
+# Only the command line moves it: on a CI host, $BUILD may name what `clean` must not delete.
+BUILD := build
 PREFIX ?= /usr/local
 
 .DEFAULT_GOAL := all

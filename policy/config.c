@@ -440,3 +440,8 @@ const char *config_protects(const struct config *config, const char *name)
 			return config->protect->pdata[i];
 	return NULL;
 }
+
+bool config_is_stopped(const struct config *config)
+{
+	return config_protects(config, "") != NULL;
+}

@@ -64,3 +64,5 @@ struct config *config_recall(const char *path, const char *text, GError **error)
 
 /* The protect glob that matches the name, or NULL. */
 const char *config_protects(const struct config *config, const char *name);
+/* Whether it has the emergency stop, `protect = *`. */
+bool config_is_stopped(const struct config *config);

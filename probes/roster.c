@@ -35,7 +35,7 @@ static void result_free(void *data)
 	struct probe_result *result = data;
 
 	g_free(result->name);
-	g_free(result->command);
+	g_free(result->signature);
 	g_free(result->failure);
 	listing_free(result->listing);
 	g_free(result);
@@ -138,19 +138,35 @@ static void question_start(struct question *question)
 			g_strconcat("could not be started: ", g_strerror(refusal), NULL);
 }
 
+static char *signature_of(const struct probe *probe)
+{
+	const GRegex *patterns[] = { probe->match, probe->total, probe->empty };
+	GString *signature = g_string_new(probe->command);
+
+	g_string_append_printf(signature, "\n%s", probe->user ? probe->user : "");
+	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+		g_string_append_printf(signature, "\n%s",
+				       patterns[i] ? g_regex_get_pattern(patterns[i]) : "");
+	for (guint i = 0; i < probe->env->len; i++)
+		g_string_append_printf(signature, "\n%s", (char *)probe->env->pdata[i]);
+	return g_string_free(signature, false);
+}
+
 static struct probe_result *result_for(struct roster *roster, const struct probe *probe)
 {
+	g_autofree char *signature = signature_of(probe);
+
 	for (guint i = 0; i < roster->results->len; i++) {
 		struct probe_result *result = roster->results->pdata[i];
 
 		if (g_str_equal(result->name, probe->name) &&
-		    g_str_equal(result->command, probe->command))
+		    g_str_equal(result->signature, signature))
 			return result;
 	}
 
 	struct probe_result *result = g_new0(struct probe_result, 1);
 	result->name = g_strdup(probe->name);
-	result->command = g_strdup(probe->command);
+	result->signature = g_steal_pointer(&signature);
 	result->listing = listing_new();
 	g_ptr_array_add(roster->results, result);
 	return result;

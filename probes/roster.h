@@ -6,8 +6,8 @@
 /* How a probe answered the last time it was asked. */
 struct probe_result {
 	char *name;
-	char *command;
-	char *failure; /* NULL if it answered */
+	char *signature; /* all that makes its answer; another file's probe may share the name */
+	char *failure;	 /* NULL if it answered */
 	bool retired;
 	gint64 duration_ms;
 	struct listing *listing;

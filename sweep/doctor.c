@@ -53,7 +53,7 @@ static struct moment *config_examine(GPtrArray *found, const char *path)
 		    moment->config->probes->len, text_plural(moment->config->probes->len));
 	else
 		say_error(found, "configuration", error);
-	if (moment && config_protects(moment->config, ""))
+	if (moment && config_is_stopped(moment->config))
 		say(found, HEALTH_WARNING, "configuration",
 		    "protect = * keeps everything; remove that line to go on sweeping");
 	return moment;

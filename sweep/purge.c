@@ -138,10 +138,11 @@ void purge_expired(struct sweep *sweep, const struct moment *moment, enum purge_
 	gint64 patience_ms = MIN(clock_boot_ms() + SECOND_MS, sweep->options.deadline_ms);
 	AUTO_FD int lock_fd = turn_take(sweep->store, TURN_PURGE, patience_ms, NULL);
 	g_autoptr(GError) error = NULL;
+	/* During an emergency stop the quarantine is the only way back. */
+	bool spares_quarantine = reach != PURGE_EVERYTHING || config_is_stopped(moment->config);
 
-	if (lock_fd >= 0 &&
-	    !((reach != PURGE_EVERYTHING || quarantine_review(sweep, moment, &error)) &&
-	      lanes_review(sweep, moment, &error) &&
-	      history_prune(sweep->store, history_keep_ms(moment), &error)))
+	if (lock_fd >= 0 && !((spares_quarantine || quarantine_review(sweep, moment, &error)) &&
+			      lanes_review(sweep, moment, &error) &&
+			      history_prune(sweep->store, history_keep_ms(moment), &error)))
 		report_say(sweep->report->errors, "%s", error->message);
 }

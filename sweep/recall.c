@@ -25,6 +25,15 @@ static GPtrArray *removals_named(struct store *store, const char *name, GError *
 				error);
 }
 
+/* The latest that is still held, so that one from before the id recurred can be reached too. */
+static struct removal *removal_choose(const GPtrArray *removals)
+{
+	for (guint i = removals->len; i-- > 0;)
+		if (removal_is_restorable(removals->pdata[i]))
+			return removals->pdata[i];
+	return removals->pdata[removals->len - 1];
+}
+
 static bool removal_claim(struct store *store, struct removal *removal, GError **error)
 {
 	g_autoptr(Config) config = config_recall(removal->config.path, removal->config.text, error);
@@ -34,8 +43,8 @@ static bool removal_claim(struct store *store, struct removal *removal, GError *
 		return false;
 	if (removal->state == REMOVAL_RESTORED)
 		return fault(error, "it has been restored already");
-	/* One that is unfinished still has its own name and some of its own paths. */
-	if (removal->state == REMOVAL_HELD && !restore_check(removal, error))
+	if ((removal->state == REMOVAL_HELD || removal->state == REMOVAL_BEGUN) &&
+	    !restore_check(removal, error))
 		return false;
 	return (removal->state == REMOVAL_PURGING ||
 		journal_advance(store, removal, REMOVAL_RESTORING, &won, error)) &&
@@ -56,7 +65,7 @@ char *recall_agent(struct store *store, const char *name, gint64 deadline_ms, GP
 	if (!removals || removals->len == 0)
 		return NULL;
 
-	struct removal *removal = removals->pdata[removals->len - 1];
+	struct removal *removal = removal_choose(removals);
 	g_autoptr(Run) actor = origin_new_actor(store);
 	if (!removal_claim(store, removal, error)) {
 		fault_context(error, "%s was not restored, and nothing was changed", name);

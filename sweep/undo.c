@@ -5,8 +5,7 @@
 #include "sweep/trail.h"
 
 /* A new agent with the old id must not be handed the old one's files. */
-static bool is_successor(const struct pass *pass, const struct candidate *candidate,
-			 const struct removal *removal)
+static bool is_successor(const struct candidate *candidate, const struct removal *removal)
 {
 	const GArray *now = candidate->agent->parts;
 	const struct part *home = parts_of_kind(now, PART_HOME);
@@ -17,7 +16,8 @@ static bool is_successor(const struct pass *pass, const struct candidate *candid
 	if (!candidate->changed)
 		return false;
 	/* A successor that had got as far as being listed would have files of its own. */
-	return (pass_lost_account(pass) && candidate->decision.verdict != KEPT_LIVE) ||
+	return (removal_lost_account(removal) &&
+		(candidate->decision.verdict != KEPT_LIVE || parts_changed(removal->parts, now))) ||
 	       (home && old_home && !part_is_same(home, old_home)) ||
 	       (old_account && !(account && part_is_same(account, old_account)));
 }
@@ -46,7 +46,7 @@ bool undo_if_wanted(struct pass *pass, struct candidate *candidate, struct remov
 	if (verdict != KEPT_LIVE && verdict != KEPT_PROTECTED && !candidate->changed)
 		return true;
 
-	bool superseded = is_successor(pass, candidate, removal);
+	bool superseded = is_successor(candidate, removal);
 	bool undone = !superseded &&
 		      restore_put_back(removal, sweep->options.deadline_ms, lost, &failure);
 	if (superseded) {

@@ -94,7 +94,8 @@ nothing is removed. See *VERDICTS* for the other reasons to keep.
 	its uid, groups and subordinate ids, linger, home, keys, crontab, mail and
 	extras. It lists what cannot come back: processes, run directories and
 	mounts. If the name, the uid or a path is taken, it changes nothing. The
-	agent is then protected for *keep_quarantine*.
+	agent is then protected for *keep_quarantine*. Where an id has recurred,
+	delete what came back and restore again to reach the removal before it.
 
 *doctor*
 	Checks the configuration, the privileges, the watcher's kernel support and

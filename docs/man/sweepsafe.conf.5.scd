@@ -21,7 +21,8 @@ probes and *protect* lines that hold at the time of the sweep. If its main file
 has gone or is empty, the recorded text stands in. When a later command cleans
 up after a job that had a main file of its own, the recorded probes and
 *protect* lines count beside the present ones. If a recorded probe can no longer
-answer, mend that file and give it to *reap* with *--config*.
+answer, mend that file and run *reap --config* _file_ *--only* _id_. Without
+*--only*, that *reap* would judge every orphan by the job's probes alone.
 
 # SYNTAX
 

@@ -1,5 +1,6 @@
 #include "snapshot/store/journal.h"
 
+#include "snapshot/accounts.h"
 #include "snapshot/part.h"
 #include "snapshot/store/sql.h"
 
@@ -41,6 +42,16 @@ void removal_free(struct removal *removal)
 	g_free(removal->account_rows);
 	g_array_unref(removal->moves);
 	g_free(removal);
+}
+
+bool removal_is_restorable(const struct removal *removal)
+{
+	return removal->state != REMOVAL_RESTORED && removal->state != REMOVAL_PURGING;
+}
+
+bool removal_lost_account(const struct removal *removal)
+{
+	return removal->passwd_changed_ns && removal->passwd_changed_ns != accounts_changed_ns();
 }
 
 bool journal_write(struct store *store, struct removal *removal, GError **error)

@@ -47,6 +47,10 @@ struct removal *removal_new(void);
 void removal_free(struct removal *removal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Removal, removal_free)
 
+bool removal_is_restorable(const struct removal *removal);
+/* Whether its userdel may have worked, so that an account with its name may be a new one. */
+bool removal_lost_account(const struct removal *removal);
+
 /* Writes all of it, and returns only once it is on the disk. */
 bool journal_write(struct store *store, struct removal *removal, GError **error);
 

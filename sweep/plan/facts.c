@@ -45,8 +45,9 @@ static enum answer is_listed(struct pass *pass, struct candidate *candidate, cha
 		mentioner = roster_mentions(roster, candidate->user);
 	if (roster->failed && pass->moment->main_is_private)
 		*why = g_strdup_printf("probe %s failed, so it may be live; if that is the job's "
-				       "own, mend %s and give it to `reap --config`",
-				       roster->failed, pass->moment->main_file.path);
+				       "own, mend it and run `reap --config %s --only %s`",
+				       roster->failed, pass->moment->main_file.path,
+				       candidate->agent->id);
 	else if (roster->failed)
 		*why = g_strdup_printf("probe %s failed, so it may be live; see `sweepsafe doctor`",
 				       roster->failed);
@@ -108,7 +109,7 @@ static bool may_be_remade(const struct pass *pass, const struct candidate *candi
 	if (!removal || candidate->agent->parts->len == 0)
 		return false;
 	return (removal->own && candidate->claim && candidate->claim->by_other) ||
-	       pass_lost_account(pass);
+	       removal_lost_account(removal);
 }
 
 static enum answer is_doubtful(struct pass *pass, struct candidate *candidate, char **why)

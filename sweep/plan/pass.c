@@ -7,6 +7,8 @@
 #include "sweep/plan/memory.h"
 #include "sweep/plan/proof.h"
 
+#define OVERTIME_ANSWER_MS (3 * SECOND_MS)
+
 static void candidate_free(void *data)
 {
 	struct candidate *candidate = data;
@@ -194,13 +196,19 @@ bool pass_plan(struct pass *pass, GError **error)
 	return true;
 }
 
-/* A removal that is under way does not stop for a question unless it has been slow. */
+/*
+ * A removal that is under way does not stop for a question unless it has been slow. Past the
+ * deadline a question can only fail, so a recent answer has to do.
+ */
 static bool answers_are_stale(const struct pass *pass, bool in_full)
 {
-	gint64 limit_ms = MAX(pass_policy(pass)->max_answer_age_ms, in_full ? 0 : SECOND_MS);
+	gint64 least_ms = in_full ? 0
+			  : clock_left_ms(pass->sweep->options.deadline_ms) > 0
+				  ? SECOND_MS
+				  : OVERTIME_ANSWER_MS;
 
-	return clock_boot_ms() - pass->sweep->report->roster->answered_ms >= limit_ms &&
-	       (in_full || clock_left_ms(pass->sweep->options.deadline_ms) > 0);
+	return clock_boot_ms() - pass->sweep->report->roster->answered_ms >=
+	       MAX(pass_policy(pass)->max_answer_age_ms, least_ms);
 }
 
 static void answers_freshen(struct pass *pass, bool in_full)
@@ -264,11 +272,4 @@ void pass_reconsider_use(struct pass *pass, struct candidate *candidate)
 		facts_weigh_one(pass, candidate, FACT_STRANGER);
 	if (candidate->decision.verdict == WOULD_DELETE && candidate->evidence.own != ANSWER_YES)
 		facts_weigh_one(pass, candidate, FACT_IN_USE);
-}
-
-bool pass_lost_account(const struct pass *pass)
-{
-	gint64 before_ns = pass->unfinished ? pass->unfinished->passwd_changed_ns : 0;
-
-	return before_ns && before_ns != accounts_changed_ns();
 }

@@ -75,9 +75,6 @@ void pass_reconsider(struct pass *pass, struct candidate *candidate, bool in_ful
 /* Adds a fresh look at the processes that have its uid or use its directories. */
 void pass_reconsider_use(struct pass *pass, struct candidate *candidate);
 
-/* Whether an unfinished removal's userdel may have worked, so an account may be a new one. */
-bool pass_lost_account(const struct pass *pass);
-
 static inline const struct scope *pass_scope(const struct pass *pass)
 {
 	return &pass->recorded->scope;

@@ -11,29 +11,35 @@
 #define TRIES 3
 
 /* Root needs no permission. Others meet read-only directories, as in Go's module cache. */
-static enum tree_step entry_unlock(const struct tree_entry *entry, G_GNUC_UNUSED void *unused)
+static enum tree_step entry_unlock(const struct tree_entry *entry, mode_t needed)
 {
 	struct statx status;
 
 	if (entry->is_directory && geteuid() != 0 &&
 	    place_stat(entry->parent_fd, entry->name, &status) && !place_is_mount(&status) &&
-	    (status.stx_mode & S_IRWXU) != S_IRWXU &&
-	    fchmodat(entry->parent_fd, entry->name, S_IRWXU, AT_SYMLINK_NOFOLLOW) < 0 &&
+	    (status.stx_mode & needed) != needed &&
+	    fchmodat(entry->parent_fd, entry->name, (status.stx_mode & ALLPERMS) | needed,
+		     AT_SYMLINK_NOFOLLOW) < 0 &&
 	    errno != EPERM)
 		tree_trouble(entry);
 	return TREE_ENTER;
 }
 
+static enum tree_step entry_reveal(const struct tree_entry *entry, G_GNUC_UNUSED void *unused)
+{
+	return entry_unlock(entry, S_IRUSR | S_IXUSR);
+}
+
 void erase_unlock(const char *real)
 {
 	if (geteuid() != 0)
-		tree_walk(real, &(struct tree_visitor){ entry_unlock, NULL, NULL }, NULL);
+		tree_walk(real, &(struct tree_visitor){ entry_reveal, NULL, NULL }, NULL);
 }
 
-static enum tree_step entry_erase(const struct tree_entry *entry, void *unused)
+static enum tree_step entry_erase(const struct tree_entry *entry, G_GNUC_UNUSED void *unused)
 {
 	if (entry->is_directory)
-		return entry_unlock(entry, unused);
+		return entry_unlock(entry, S_IRWXU);
 	if (unlinkat(entry->parent_fd, entry->name, 0) < 0)
 		tree_trouble(entry);
 	return TREE_SKIP;

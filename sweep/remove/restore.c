@@ -8,7 +8,7 @@
 #include "sweep/remove/rows.h"
 #include "sweep/remove/units.h"
 
-static bool move_check(const struct move *move, GError **error)
+static bool move_check(const struct move *move, bool finished, GError **error)
 {
 	g_autofree char *parent = g_path_get_dirname(move->origin);
 	enum answer held = quarantine_holds(move);
@@ -18,21 +18,25 @@ static bool move_check(const struct move *move, GError **error)
 	if (held == ANSWER_YES && !g_file_test(parent, G_FILE_TEST_IS_DIR))
 		return fault(error, "the directory %s is gone; make it again", parent);
 	/* Even where its own home is purged, the account must not be given a stranger's. */
-	if ((held == ANSWER_YES || move->is_home) && place_exists(move->origin) != ANSWER_NO)
+	if ((held == ANSWER_YES || (finished && move->is_home)) &&
+	    place_exists(move->origin) != ANSWER_NO)
 		return fault(error, "the path %s is taken", move->origin);
 	return true;
 }
 
 bool restore_check(const struct removal *removal, GError **error)
 {
-	if (removal->account_rows) {
+	/* An unfinished one still has its own name, and the paths that it has not moved. */
+	bool finished = removal->state == REMOVAL_HELD || removal_lost_account(removal);
+
+	if (finished && removal->account_rows) {
 		g_autoptr(AccountFiles) files = account_files_read(error);
 
 		if (!files || !rows_check_free(files, removal->account_rows, error))
 			return false;
 	}
 	for (guint i = 0; i < removal->moves->len; i++)
-		if (!move_check(MOVE_AT(removal, i), error))
+		if (!move_check(MOVE_AT(removal, i), finished, error))
 			return false;
 	return true;
 }

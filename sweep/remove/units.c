@@ -8,6 +8,8 @@
 
 /* logind does hang, and a unit that ignores TERM would hold systemctl for 90 s. */
 #define PATIENCE_MS (3 * SECOND_MS)
+/* Nothing goes on once this systemctl is killed, and a loaded host is slow to start it. */
+#define UNLOAD_PATIENCE_MS (15 * SECOND_MS)
 #define LIST_LIMIT_BYTES ((size_t)16 << 20)
 #define STATUS_NOT_LOADED 5
 
@@ -16,11 +18,11 @@ bool units_systemd_runs(void)
 	return g_file_test("/run/systemd/system", G_FILE_TEST_IS_DIR);
 }
 
-static gint64 patience_end_ms(const struct target *target)
+static gint64 patience_end_ms(const struct target *target, gint64 longest_ms)
 {
 	gint64 now_ms = clock_boot_ms();
 
-	return now_ms + MIN(PATIENCE_MS, (target->deadline_ms - now_ms) / 3);
+	return now_ms + MIN(longest_ms, (target->deadline_ms - now_ms) / 3);
 }
 
 static bool systemctl(const char *verb, const GPtrArray *names, struct child *child, GError **error)
@@ -114,13 +116,16 @@ GPtrArray *units_stop(const struct target *target, bool linger, bool *lagging, G
 		return g_ptr_array_new();
 	/* If logind does not answer, the linger file is quarantined all the same. */
 	if (linger && target->uid >= 0)
-		linger_set("disable-linger", target->user, patience_end_ms(target), NULL);
+		linger_set("disable-linger", target->user, patience_end_ms(target, PATIENCE_MS),
+			   NULL);
 
 	GPtrArray *names = names_find(target, error);
 	/* A stop job goes on when its systemctl is killed, and keeps the unit from restarting. */
-	*lagging = names && names->len > 0 &&
-		   !systemctl("stop", names,
-			      &(struct child){ .deadline_ms = patience_end_ms(target) }, NULL);
+	*lagging =
+		names && names->len > 0 &&
+		!systemctl("stop", names,
+			   &(struct child){ .deadline_ms = patience_end_ms(target, PATIENCE_MS) },
+			   NULL);
 	return names;
 }
 
@@ -132,7 +137,10 @@ bool units_finish(const struct target *target, const GPtrArray *names, bool lagg
 		return false;
 	/* A failed unit stays loaded, and would refuse its name to the next agent with this id. */
 	if (names->len > 0)
-		systemctl("reset-failed", names, &child, NULL);
+		systemctl("reset-failed", names,
+			  &(struct child){ .deadline_ms =
+						   patience_end_ms(target, UNLOAD_PATIENCE_MS) },
+			  NULL);
 	return true;
 }
 

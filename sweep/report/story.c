@@ -73,9 +73,8 @@ struct story *story_of_agent(struct store *store, const char *name, GError **err
 		story->events ? journal_of_agent(store, agent_of(story), error) : NULL;
 	if (!removals || !runs_include(story, error))
 		return NULL;
-	story->restorable =
-		removals->len > 0 &&
-		((struct removal *)removals->pdata[removals->len - 1])->state <= REMOVAL_RESTORING;
+	for (guint i = 0; i < removals->len; i++)
+		story->restorable |= removal_is_restorable(removals->pdata[i]);
 	return g_steal_pointer(&story);
 }
 
