@@ -29,7 +29,7 @@ sweep_dies_after_userdel() {
     spawn leak -- --uid "$LEAK_UID"
     capture sweepsafe restore leak
     expect_status 1
-    [[ $stderr == *'is taken'* ]]
+    expect_stderr 'is taken'
     expect_absent "$CRONTAB"
 }
 
