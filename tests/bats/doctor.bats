@@ -161,9 +161,8 @@ expect_healthy() {
     expect_status 1
     expect_finding FAULT state newer
     # A table that only a check of the whole file reads.
-    database=/var/lib/sweepsafe/state.db
-    page=$(sqlite3 "$database" "PRAGMA wal_checkpoint(TRUNCATE); SELECT rootpage FROM sqlite_master WHERE name = 'event'" | tail -n 1)
-    dd if=/dev/zero of="$database" bs="$(sqlite3 "$database" 'PRAGMA page_size')" seek=$((page - 1)) count=1 conv=notrunc
+    page=$(sql "PRAGMA wal_checkpoint(TRUNCATE); SELECT rootpage FROM sqlite_master WHERE name = 'event'" | tail -n 1)
+    dd if=/dev/zero of="$STATE/state.db" bs="$(sql 'PRAGMA page_size')" seek=$((page - 1)) count=1 conv=notrunc
     capture sweepsafe doctor
     expect_status 1
     expect_finding FAULT state 'malformed.*move it aside'

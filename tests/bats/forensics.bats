@@ -163,7 +163,7 @@ expect_outcomes() {
 @test "--since takes a duration, a date or a time" {
     leaking_run old --enforce
     past=$(date --utc --date '2020-03-10 12:00' +%s000)
-    sqlite3 /var/lib/sweepsafe/state.db "UPDATE event SET wall_ms = $past; UPDATE run SET started_wall_ms = $past"
+    sql "UPDATE event SET wall_ms = $past; UPDATE run SET started_wall_ms = $past"
     leaking_run new --enforce
     for case in '7d new' '36500d old new' '2020-03-10 old new' '2020-03-11 new' '2020-03-10T12:00:00Z old new' \
         '2020-03-10T12:00:01 new' '2020-03-10T13:00:00+02:00 old new' '2999-01-01'; do
@@ -191,8 +191,9 @@ expect_outcomes() {
 
 @test "a damaged database is an error, and never an all-clear" {
     leaking_run leak --enforce
-    rm -f /var/lib/sweepsafe/state.db-*
-    head -c 8K /dev/urandom >/var/lib/sweepsafe/state.db
+    state_at_rest
+    rm -f "$STATE"/state.db-*
+    head -c 8K /dev/urandom >"$STATE/state.db"
     for command in 'why leak' history; do
         # shellcheck disable=SC2086 # several words
         capture sweepsafe $command

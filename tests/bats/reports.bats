@@ -43,9 +43,9 @@ metric() {
     sweepsafe audit
     expect_absent /var/lib/sweepsafe
     sweepsafe run -- true
-    before=$(fingerprint; sqlite3 /var/lib/sweepsafe/state.db .dump)
+    before=$(fingerprint; sql .dump)
     for format in text json markdown prometheus; do sweepsafe audit --format "$format"; done
-    expect_equal "$(fingerprint; sqlite3 /var/lib/sweepsafe/state.db .dump)" "$before"
+    expect_equal "$(fingerprint; sql .dump)" "$before"
     reap --enforce
     expect_report 0 orphan=KEPT_YOUNG tenant=KEPT_LIVE
     capture sweepsafe audit --format json --fail-on-leak

@@ -3,8 +3,6 @@
 # clock. Load it after ../host/bats.
 # shellcheck disable=SC2016 # probes and jobs expand their own variables
 
-STATE=/var/lib/sweepsafe
-
 # expect_swept STATUS ID=VERDICT...: the report says so, and the host agrees. An agent that is
 # DELETED is gone, and every other has all four parts.
 expect_swept() {
@@ -158,9 +156,4 @@ new_boot_id() {
     echo "${1:-$(</proc/sys/kernel/random/uuid)}" >"$file"
     chmod 444 "$file"
     mount --bind "$file" /proc/sys/kernel/random/boot_id
-}
-
-# sql STATEMENT: runs it on the state database.
-sql() {
-    sqlite3 -cmd '.timeout 10000' "$STATE/state.db" "$1"
 }

@@ -7,6 +7,7 @@
 #   stand-ins.bash  bunker and squeue
 #   agents.bash     making agents, and seeing what is left of them
 #   jobs.bash       CI jobs
+#   state.bash      the state database
 
 HOST_LIB=$(realpath "${BASH_SOURCE[0]%/*}")
 # shellcheck source=tests/host/guard.bash
@@ -29,6 +30,8 @@ source "$HOST_LIB/stand-ins.bash"
 source "$HOST_LIB/agents.bash"
 # shellcheck source=tests/host/jobs.bash
 source "$HOST_LIB/jobs.bash"
+# shellcheck source=tests/host/state.bash
+source "$HOST_LIB/state.bash"
 
 # Makes this a bunker host with no agents, a healthy daemon and the default configuration.
 host_init() {

@@ -4,7 +4,6 @@
 
 LEAK_UID=1500
 NEIGHBOUR_UID=1501
-STATE=/var/lib/sweepsafe
 
 # A listed neighbour with a process, and /srv/data. The file's teardown checks both.
 removal_setup() {
