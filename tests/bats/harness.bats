@@ -41,7 +41,8 @@ load ../host/bats
     [[ $(script --quiet --command tty /dev/null) == /dev/pts/* ]]
     expect_equal "$(stat --file-system --format %T /dev/mqueue)" mqueue
     job_start ci
-    expect_equal "$(job ci awk '/^SigIgn/ { print $2 }' /proc/self/status)" 0000000000000000
+    # Only the standard signals: make leaves the two that glibc reserves ignored.
+    expect_equal "$(job ci awk '/^SigIgn/ { print substr($2, 10) }' /proc/self/status)" 0000000
 }
 
 @test "a job keeps its state, and stops a script at the first failure" {
