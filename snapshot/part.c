@@ -105,6 +105,17 @@ const struct part *parts_changed(const GArray *earlier, const GArray *now)
 	return NULL;
 }
 
+const struct part *parts_replaced(const GArray *earlier, const GArray *now)
+{
+	for (guint i = 0; i < now->len; i++) {
+		const struct part *was = parts_find(earlier, PART_AT(now, i)->name);
+
+		if (!was || !part_is_same(was, PART_AT(now, i)))
+			return PART_AT(now, i);
+	}
+	return NULL;
+}
+
 bool parts_overlap(const GArray *one, const GArray *other)
 {
 	for (guint i = 0; i < one->len; i++) {

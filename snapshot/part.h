@@ -39,6 +39,8 @@ const struct part *parts_of_kind(const GArray *parts, enum part_kind kind);
 
 /* A part of `now` that `earlier` lacks, or that was replaced or rewritten since. NULL if none. */
 const struct part *parts_changed(const GArray *earlier, const GArray *now);
+/* The first that is new or replaced. Unlike a rewrite, a rename there and back does not count. */
+const struct part *parts_replaced(const GArray *earlier, const GArray *now);
 /* Whether some file or directory is the same thing in both. */
 bool parts_overlap(const GArray *one, const GArray *other);
 

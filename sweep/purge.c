@@ -11,6 +11,37 @@
 /* A job's own leak is rarely wanted back, and homes are what fills a disk. */
 #define KEEP_OWN_HOME_MS HOUR_MS
 
+/* There is one history and one host for all, so a job's file cannot shorten these. */
+struct retention {
+	gint64 history_ms;
+	gint64 restored_ms; /* the record of a restore is what protects the agent */
+};
+
+static struct retention retention_find(const struct moment *moment)
+{
+	const struct policy *ours = &moment->config->policy;
+	g_auto(ConfigFile) file = { 0 };
+
+	if (g_strcmp0(moment->main_file.path, CONFIG_DEFAULT_PATH) == 0 ||
+	    !config_file_read(NULL, &file, NULL) || !file.path)
+		return (struct retention){ ours->keep_history_ms, ours->keep_quarantine_ms };
+
+	g_autoptr(Config) hosts = config_recall(file.path, file.text, NULL);
+	if (!hosts)
+		return (struct retention){ G_MAXINT64, G_MAXINT64 };
+	return (struct retention){ MAX(ours->keep_history_ms, hosts->policy.keep_history_ms),
+				   MAX(ours->keep_quarantine_ms,
+				       hosts->policy.keep_quarantine_ms) };
+}
+
+/* During an emergency stop the quarantine is the only way back. The stop may come at any time. */
+static bool may_purge(struct moment *moment)
+{
+	bool changed = false;
+
+	return moment_refresh(moment, &changed, NULL) && !config_is_stopped(moment->config);
+}
+
 static bool moves_purge(const struct removal *removal, bool only_given_up, GError **error)
 {
 	for (guint i = 0; i < removal->moves->len; i++)
@@ -27,6 +58,8 @@ static bool removal_review(struct sweep *sweep, const struct moment *moment,
 	gint64 age_ms = store_now_ms(store) - removal->changed_ms;
 	bool won = removal->state == REMOVAL_PURGING;
 
+	if (removal->state == REMOVAL_RESTORED && age_ms < retention_find(moment).restored_ms)
+		return true;
 	/* The journal first: a restore that comes now must not find half a home. */
 	if (!won && age_ms >= moment_keep_ms(moment, removal) &&
 	    !journal_advance(store, removal, REMOVAL_PURGING, &won, error))
@@ -39,12 +72,14 @@ static bool removal_review(struct sweep *sweep, const struct moment *moment,
 }
 
 /* Takes the removals. */
-static void removals_review(struct sweep *sweep, const struct moment *moment, GPtrArray *removals)
+static void removals_review(struct sweep *sweep, struct moment *moment, GPtrArray *removals)
 {
 	for (guint i = 0; i < removals->len && clock_left_ms(sweep->options.deadline_ms) > 0; i++) {
 		struct removal *removal = removals->pdata[i];
 		g_autoptr(GError) error = NULL;
 
+		if (!may_purge(moment))
+			break;
 		sweep_progress(sweep, "purging", removal->agent, i, removals->len);
 		if (!removal_review(sweep, moment, removal, &error))
 			report_say(sweep->report->errors, "cannot purge %s from the quarantine: %s",
@@ -53,7 +88,7 @@ static void removals_review(struct sweep *sweep, const struct moment *moment, GP
 	g_ptr_array_unref(removals);
 }
 
-static bool quarantine_review(struct sweep *sweep, const struct moment *moment, GError **error)
+static bool quarantine_review(struct sweep *sweep, struct moment *moment, GError **error)
 {
 	GPtrArray *removals = journal_in_state(sweep->store, REMOVAL_PURGING, error);
 
@@ -118,31 +153,16 @@ static bool lanes_review(struct sweep *sweep, const struct moment *moment, GErro
 	return lanes != NULL;
 }
 
-/* There is one history for all, so a job's own file cannot shorten what the host's asks for. */
-static gint64 history_keep_ms(const struct moment *moment)
-{
-	gint64 keep_ms = moment->config->policy.keep_history_ms;
-	g_auto(ConfigFile) file = { 0 };
-
-	if (g_strcmp0(moment->main_file.path, CONFIG_DEFAULT_PATH) == 0 ||
-	    !config_file_read(NULL, &file, NULL) || !file.path)
-		return keep_ms;
-
-	g_autoptr(Config) hosts = config_recall(file.path, file.text, NULL);
-	return hosts ? MAX(keep_ms, hosts->policy.keep_history_ms) : G_MAXINT64;
-}
-
-void purge_expired(struct sweep *sweep, const struct moment *moment, enum purge_reach reach)
+void purge_expired(struct sweep *sweep, struct moment *moment, enum purge_reach reach)
 {
 	/* Another purge may have listed its lanes before ours ended, so it is given a moment. */
 	gint64 patience_ms = MIN(clock_boot_ms() + SECOND_MS, sweep->options.deadline_ms);
 	AUTO_FD int lock_fd = turn_take(sweep->store, TURN_PURGE, patience_ms, NULL);
 	g_autoptr(GError) error = NULL;
-	/* During an emergency stop the quarantine is the only way back. */
-	bool spares_quarantine = reach != PURGE_EVERYTHING || config_is_stopped(moment->config);
 
-	if (lock_fd >= 0 && !((spares_quarantine || quarantine_review(sweep, moment, &error)) &&
-			      lanes_review(sweep, moment, &error) &&
-			      history_prune(sweep->store, history_keep_ms(moment), &error)))
+	if (lock_fd >= 0 &&
+	    !((reach != PURGE_EVERYTHING || quarantine_review(sweep, moment, &error)) &&
+	      lanes_review(sweep, moment, &error) &&
+	      history_prune(sweep->store, retention_find(moment).history_ms, &error)))
 		report_say(sweep->report->errors, "%s", error->message);
 }

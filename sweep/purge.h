@@ -10,4 +10,4 @@ enum purge_reach {
 };
 
 /* Trouble goes into the report. What the deadline cuts off waits for the next purge. */
-void purge_expired(struct sweep *sweep, const struct moment *moment, enum purge_reach reach);
+void purge_expired(struct sweep *sweep, struct moment *moment, enum purge_reach reach);

@@ -34,7 +34,8 @@ static struct removal *removal_choose(const GPtrArray *removals)
 	return removals->pdata[removals->len - 1];
 }
 
-static bool removal_claim(struct store *store, struct removal *removal, GError **error)
+static bool removal_claim(struct store *store, struct removal *removal, gint64 deadline_ms,
+			  GError **error)
 {
 	g_autoptr(Config) config = config_recall(removal->config.path, removal->config.text, error);
 	bool won = false;
@@ -44,7 +45,7 @@ static bool removal_claim(struct store *store, struct removal *removal, GError *
 	if (removal->state == REMOVAL_RESTORED)
 		return fault(error, "it has been restored already");
 	if ((removal->state == REMOVAL_HELD || removal->state == REMOVAL_BEGUN) &&
-	    !restore_check(removal, error))
+	    !restore_check(removal, deadline_ms, error))
 		return false;
 	return (removal->state == REMOVAL_PURGING ||
 		journal_advance(store, removal, REMOVAL_RESTORING, &won, error)) &&
@@ -67,11 +68,13 @@ char *recall_agent(struct store *store, const char *name, gint64 deadline_ms, GP
 
 	struct removal *removal = removal_choose(removals);
 	g_autoptr(Run) actor = origin_new_actor(store);
-	if (!removal_claim(store, removal, error)) {
+	if (!removal_claim(store, removal, deadline_ms, error)) {
 		fault_context(error, "%s was not restored, and nothing was changed", name);
 		return NULL;
 	}
-	return unfinished_restore(store, actor, removal, deadline_ms, lost, error)
+	/* Until the claim, a purge could give up the home. It may be erasing that now. */
+	return journal_reread_moves(store, removal, error) &&
+			       unfinished_restore(store, actor, removal, deadline_ms, lost, error)
 		       ? g_strdup(removal->agent)
 		       : NULL;
 }

@@ -17,9 +17,17 @@ static bool is_successor(const struct candidate *candidate, const struct removal
 		return false;
 	/* A successor that had got as far as being listed would have files of its own. */
 	return (removal_lost_account(removal) &&
-		(candidate->decision.verdict != KEPT_LIVE || parts_changed(removal->parts, now))) ||
+		(candidate->evidence.facts[FACT_LISTED] != ANSWER_YES ||
+		 parts_replaced(removal->parts, now))) ||
 	       (home && old_home && !part_is_same(home, old_home)) ||
 	       (old_account && !(account && part_is_same(account, old_account)));
+}
+
+bool undo_must_wait(const struct candidate *candidate, const struct removal *removal)
+{
+	return candidate->changed && candidate->evidence.facts[FACT_LISTED] == ANSWER_UNKNOWN &&
+	       !parts_replaced(removal->parts, candidate->agent->parts) &&
+	       removal_lost_account(removal);
 }
 
 static void reason_extend(struct candidate *candidate, const char *what, GPtrArray *lost)
@@ -44,6 +52,8 @@ bool undo_if_wanted(struct pass *pass, struct candidate *candidate, struct remov
 	struct event event = { .agent = removal->agent, .user = candidate->user, .enforced = true };
 
 	if (verdict != KEPT_LIVE && verdict != KEPT_PROTECTED && !candidate->changed)
+		return true;
+	if (undo_must_wait(candidate, removal))
 		return true;
 
 	bool superseded = is_successor(candidate, removal);

@@ -9,3 +9,6 @@
  */
 bool undo_if_wanted(struct pass *pass, struct candidate *candidate, struct removal *removal,
 		    GError **error);
+
+/* Whether only a probe that gave no answer could tell the agent from a successor. */
+bool undo_must_wait(const struct candidate *candidate, const struct removal *removal);

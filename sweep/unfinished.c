@@ -3,14 +3,17 @@
 #include "policy/fault.h"
 #include "sweep/enforce.h"
 #include "sweep/remove/restore.h"
+#include "sweep/remove/successor.h"
 #include "sweep/trail.h"
+#include "sweep/undo.h"
 
 bool unfinished_restore(struct store *store, struct run *actor, struct removal *removal,
 			gint64 deadline_ms, GPtrArray *lost, GError **error)
 {
 	const struct part *account = parts_of_kind(removal->parts, PART_USER);
 	g_autoptr(GError) failure = NULL;
-	bool restored = restore_put_back(removal, deadline_ms, lost, &failure);
+	bool restored = successor_check_none(removal, &failure) &&
+			restore_put_back(removal, deadline_ms, lost, &failure);
 	g_autofree char *reason =
 		restored ? g_strdup_printf("restored after its removal by run %s", removal->run)
 			 : g_strconcat("cannot be restored: ", failure->message, NULL);
@@ -69,7 +72,8 @@ static bool removal_take_up(struct sweep *sweep, struct removal *removal,
 	/* What stands under its id now is another agent, and gets a verdict of its own. */
 	const struct candidate *candidate =
 		pass->candidates->len ? pass->candidates->pdata[0] : NULL;
-	if (candidate && candidate->changed && candidate->decision.verdict != FAILED)
+	if (candidate && candidate->changed && candidate->decision.verdict != FAILED &&
+	    !undo_must_wait(candidate, removal))
 		return true;
 	return enforce_conclude(pass, error);
 }

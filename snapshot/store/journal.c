@@ -146,6 +146,13 @@ static void moves_read(struct store *store, struct removal *removal)
 	}
 }
 
+bool journal_reread_moves(struct store *store, struct removal *removal, GError **error)
+{
+	g_array_set_size(removal->moves, 0);
+	moves_read(store, removal);
+	return sql_finish(store, error);
+}
+
 static struct removal *removal_read(struct store *store, sqlite3_stmt *row)
 {
 	struct removal *removal = removal_new();

@@ -4,6 +4,7 @@
 #include "sweep/plan/busy.h"
 #include "sweep/plan/guards.h"
 #include "sweep/plan/peers.h"
+#include "sweep/remove/successor.h"
 
 /* Sets *why unless the answer is NO. */
 typedef enum answer (*gatherer)(struct pass *pass, struct candidate *candidate, char **why);
@@ -109,7 +110,7 @@ static bool may_be_remade(const struct pass *pass, const struct candidate *candi
 	if (!removal || candidate->agent->parts->len == 0)
 		return false;
 	return (removal->own && candidate->claim && candidate->claim->by_other) ||
-	       removal_lost_account(removal);
+	       removal_lost_account(removal) || successor_rows_differ(removal);
 }
 
 static enum answer is_doubtful(struct pass *pass, struct candidate *candidate, char **why)

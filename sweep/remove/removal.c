@@ -87,6 +87,13 @@ static bool hook_run(struct job *job, GError **error)
 	return gate_pass(job, GATE_AFTER_HOOK);
 }
 
+/* After a wait, in which it may have been listed. */
+static bool processes_end_again(struct job *job, GError **error)
+{
+	return gate_pass(job, GATE_LATER) &&
+	       (job->target->uid < 0 || kill_all(job->target, &job->strangers, error));
+}
+
 static bool processes_end(struct job *job, GError **error)
 {
 	const struct target *target = job->target;
@@ -98,7 +105,7 @@ static bool processes_end(struct job *job, GError **error)
 	    (target->uid >= 0 && !kill_all(target, &job->strangers, error)))
 		return false;
 	return units_finish(target, units, lagging, error) &&
-	       (!lagging || target->uid < 0 || kill_all(target, &job->strangers, error));
+	       (!lagging || processes_end_again(job, error));
 }
 
 /* Takes the error, if there is one. */
@@ -226,8 +233,7 @@ static bool account_remove(struct job *job, GError **error)
 			return fault(error, "left: the account %s; userdel %s", target->user,
 				     refusal ? refusal->message : "did not remove it");
 		census_forget(target->census);
-		if (userdel.status == USERDEL_STATUS_BUSY &&
-		    !kill_all(target, &job->strangers, error))
+		if (userdel.status == USERDEL_STATUS_BUSY && !processes_end_again(job, error))
 			return false;
 	}
 	return false;

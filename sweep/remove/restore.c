@@ -6,6 +6,7 @@
 #include "snapshot/place.h"
 #include "sweep/remove/quarantine.h"
 #include "sweep/remove/rows.h"
+#include "sweep/remove/successor.h"
 #include "sweep/remove/units.h"
 
 static bool move_check(const struct move *move, bool finished, GError **error)
@@ -24,13 +25,15 @@ static bool move_check(const struct move *move, bool finished, GError **error)
 	return true;
 }
 
-bool restore_check(const struct removal *removal, GError **error)
+bool restore_check(const struct removal *removal, gint64 deadline_ms, GError **error)
 {
 	/* An unfinished one still has its own name, and the paths that it has not moved. */
 	bool finished = removal->state == REMOVAL_HELD || removal_lost_account(removal);
+	g_autoptr(GError) taken = NULL;
 
 	if (finished && removal->account_rows) {
-		g_autoptr(AccountFiles) files = account_files_read(error);
+		/* Locked, so that a restore that cannot get the lock is not left pending. */
+		g_autoptr(AccountFiles) files = account_files_lock(deadline_ms, error);
 
 		if (!files || !rows_check_free(files, removal->account_rows, error))
 			return false;
@@ -38,7 +41,7 @@ bool restore_check(const struct removal *removal, GError **error)
 	for (guint i = 0; i < removal->moves->len; i++)
 		if (!move_check(MOVE_AT(removal, i), finished, error))
 			return false;
-	return true;
+	return successor_check_none(removal, &taken) || fault(error, "%s", taken->message);
 }
 
 /* YES if it is there with its old uid, NO if the name is free. */

@@ -4,7 +4,7 @@
 #include "snapshot/store/journal.h"
 
 /* Fails, changing nothing, if its name, its uid or one of its paths is taken. */
-bool restore_check(const struct removal *removal, GError **error);
+bool restore_check(const struct removal *removal, gint64 deadline_ms, GError **error);
 
 /*
  * Puts back the account if its name is free, and each file whose path is. It may be repeated after

@@ -5,6 +5,7 @@
 #include <pwd.h>
 
 enum { FIELD_NAME = 0, FIELD_ID = 2, FIELD_PRIMARY_GID = 3, FIELD_MEMBERS = 3, FIELD_ADMINS = 2 };
+enum { FIELD_PASSWORD_DAY = 2, FIELD_COMMENT = 4, FIELD_HOME = 5 };
 enum { FIELD_RANGE_START = 1, FIELD_RANGE_COUNT = 2 };
 
 static const struct list {
@@ -139,6 +140,30 @@ static char *saved_field(const char *saved, enum account_file file, unsigned fie
 char *rows_user(const char *saved)
 {
 	return saved_field(saved, FILE_PASSWD, FIELD_NAME);
+}
+
+bool rows_are_anothers(const struct account_files *files, const char *saved)
+{
+	/* Not the password, the expiry or the shell, which on_remove may change to lock it. */
+	static const struct mark {
+		enum account_file file;
+		unsigned field;
+	} marks[] = {
+		{ FILE_PASSWD, FIELD_PRIMARY_GID },
+		{ FILE_PASSWD, FIELD_COMMENT },
+		{ FILE_PASSWD, FIELD_HOME },
+		{ FILE_SHADOW, FIELD_PASSWORD_DAY },
+	};
+	g_autofree char *user = rows_user(saved);
+
+	for (const struct mark *mark = marks; user && mark < marks + G_N_ELEMENTS(marks); mark++) {
+		char **row = row_find(files->lines[mark->file], FIELD_NAME, user);
+		g_autofree char *was = saved_field(saved, mark->file, mark->field);
+
+		if (row && was && !field_is(*row, mark->field, was))
+			return true;
+	}
+	return false;
 }
 
 static bool group_check_free(const struct account_files *files, const char *user, const char *gid,

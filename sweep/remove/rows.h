@@ -14,6 +14,9 @@ char *rows_save(const struct account_files *files, const char *user);
 /* Fails if its name, uid or group is now somebody else's. */
 bool rows_check_free(const struct account_files *files, const char *saved, GError **error);
 
+/* Whether the account that now has its name shows that it was made at another time or place. */
+bool rows_are_anothers(const struct account_files *files, const char *saved);
+
 /* Adds those that are missing. What cannot come back is described in `lost`. */
 void rows_put_back(struct account_files *files, const char *saved, GPtrArray *lost);
 

@@ -33,6 +33,155 @@ sweep_dies_after_userdel() {
     expect_absent "$CRONTAB"
 }
 
+# The sweep died at a userdel that did nothing, and then another account was made.
+account_in_doubt() {
+    leak
+    kill_at_userdel
+    tenant newcomer
+    register leak
+}
+
+@test "a listed agent gets its home back during an emergency stop" {
+    account_in_doubt
+    drop_in stop <<<$'[scope]\nprotect = *'
+    reap --enforce
+    expect_verdicts leak=KEPT_PROTECTED
+    expect_parts leak user home key
+}
+
+@test "a probe that is down does not cost a listed agent its home" {
+    account_in_doubt
+    bunker_mode down
+    reap --enforce
+    expect_report 3 leak=KEPT_UNSURE
+    expect_parts leak user
+    bunker_mode healthy
+    reap --enforce
+    expect_report 0 leak=KEPT_LIVE
+    expect_parts leak user home key
+}
+
+@test "an undo that is killed does not take its own work for a successor's" {
+    configure 'scope.key+=/etc/bunkerd/ssh/{id}.second'
+    leak
+    job ci touch /etc/bunkerd/ssh/leak.second
+    kill_at_userdel real
+    register leak
+    kill_before renameat2:3
+    expect_equal "$(find /etc/bunkerd/ssh -name 'leak*' | wc -l)" 1
+    sweep_under
+    expect_report 0 leak=KEPT_LIVE
+    expect_present /etc/bunkerd/ssh/leak{,.second}
+}
+
+@test "an account that was deleted by hand and made again is not removed with the old one" {
+    spawn leak -- --uid "$LEAK_UID"
+    chage --lastday 2020-01-01 bunker-leak
+    userdel_does 'exit 1'
+    reap --enforce --only leak
+    expect_failure userdel
+    rm /usr/local/bin/userdel
+    /usr/sbin/userdel bunker-leak
+    useradd --no-create-home --uid "$LEAK_UID" bunker-leak
+    pid=$(start_as leak)
+    reap --enforce
+    expect_report 0 leak=KEPT_YOUNG
+    process_alive "$pid"
+}
+
+@test "an account that on_remove has locked is still the removal's" {
+    on_remove_does 'usermod --lock --expiredate 1 --shell /bin/false "$SWEEPSAFE_USER"'
+    leak --password hash
+    kill_before renameat
+    reap --enforce
+    expect_removed
+}
+
+@test "a killed restore gives no files to a successor with the same name and uid" {
+    leak
+    echo '* * * * * old-job' >"$CRONTAB"
+    sweep_removes
+    kill_before openat@/etc/.pwd.lock:2 restore leak
+    spawn leak -- --uid "$LEAK_UID"
+    register leak
+    reap --enforce
+    expect_report 1 leak=KEPT_LIVE
+    expect_stderr 'path /home/bunker-leak is taken'
+    expect_absent "$CRONTAB"
+    reap --enforce
+    expect_status 0
+}
+
+@test "a restore that cannot get shadow's lock is not left for a later sweep" {
+    leak
+    sweep_removes
+    printf %s $$ >/etc/group.lock
+    capture sweepsafe restore leak --deadline 1s
+    expect_stderr 'nothing was changed'
+    rm /etc/group.lock
+    reap --enforce
+    gone leak
+}
+
+@test "a removal without an account is not restored into an agent that has one" {
+    spawn_key leak
+    reap --enforce --only leak
+    expect_removed
+    useradd bunker-leak
+    restore_refuses 'the name bunker-leak is taken'
+}
+
+@test "a run directory that has been made again does not hinder a restore" {
+    leak
+    sweep_removes
+    mkdir /run/bunker/leak
+    restores
+    intact leak
+}
+
+@test "a home that a purge gives up during a restore is not moved back" {
+    leak
+    sweep_removes
+    pause_after openat@/etc/.pwd.lock restore leak
+    sql 'UPDATE move SET purged = 1 WHERE is_home'
+    resume
+    expect_output 'Not restored: /home/bunker-leak'
+    expect_parts leak user key
+}
+
+@test "a job's short keep_quarantine does not end the host's protection of a restored agent" {
+    sed '/^\[policy\]/a keep_quarantine = 1h' "$CONFIG" >job.conf
+    spawn leak
+    reap --enforce --config "$PWD/job.conf" --only leak
+    expect_removed
+    restores
+    later 7200 reap --enforce --config "$PWD/job.conf"
+    later 7200 reap --enforce --only leak --format json
+    expect_report 0 leak=KEPT_PROTECTED
+}
+
+@test "an emergency stop that comes during a purge ends it" {
+    leak
+    job ci spawn other
+    sweep_removes
+    configure policy.keep_quarantine=0
+    pause_after unlinkat reap --enforce
+    drop_in stop <<<$'[scope]\nprotect = *'
+    resume
+    refute held bunker-leak
+    restores other
+    expect_parts other user home key
+}
+
+@test "an agent that is listed while userdel refuses keeps its new process" {
+    leak
+    userdel_does "source $HARNESS/lib/host.bash" 'register leak' \
+        "start_as leak >$SCRATCH/pid" 'sleep 1.1' 'exit 8'
+    sweep_under
+    expect_report 0 leak=KEPT_LIVE
+    process_alive "$(<pid)"
+}
+
 @test "where an id has recurred, each removal can be restored in turn" {
     for data in earlier later; do
         spawn again

@@ -269,7 +269,7 @@ its_files() {
 
 @test "a uid that is taken just before it has the lock is not shared" {
     removed
-    pause_after openat@/etc/.pwd.lock restore leak
+    pause_after openat@/etc/.pwd.lock:2 restore leak
     useradd --uid 1500 heir
     before=$(account_rows)
     resume
@@ -326,7 +326,7 @@ its_files() {
 
 @test "a killed restore gives no files to a new account of the same name" {
     removed
-    kill_before openat@/etc/.pwd.lock restore leak
+    kill_before openat@/etc/.pwd.lock:2 restore leak
     useradd --uid 1600 bunker-leak
     register leak
     reap --enforce
