@@ -2,7 +2,19 @@
 
 #include "policy/fault.h"
 #include "sweep/remove/restore.h"
+#include "sweep/remove/successor.h"
 #include "sweep/trail.h"
+
+/* A successor that has got as far as being listed has files of its own, or other rows. */
+static bool shows_successor(const struct candidate *candidate, const struct removal *removal)
+{
+	const struct part *new_part = parts_replaced(removal->parts, candidate->agent->parts);
+	/* A daemon may make a run directory again, but a new agent would have a home by now. */
+	bool tells = new_part &&
+		     (new_part->kind != PART_RUNDIR || !parts_of_kind(removal->parts, PART_HOME));
+
+	return tells || successor_rows_differ(removal);
+}
 
 /* A new agent with the old id must not be handed the old one's files. */
 static bool is_successor(const struct candidate *candidate, const struct removal *removal)
@@ -15,10 +27,9 @@ static bool is_successor(const struct candidate *candidate, const struct removal
 
 	if (!candidate->changed)
 		return false;
-	/* A successor that had got as far as being listed would have files of its own. */
 	return (removal_lost_account(removal) &&
 		(candidate->evidence.facts[FACT_LISTED] != ANSWER_YES ||
-		 parts_replaced(removal->parts, now))) ||
+		 shows_successor(candidate, removal))) ||
 	       (home && old_home && !part_is_same(home, old_home)) ||
 	       (old_account && !(account && part_is_same(account, old_account)));
 }
@@ -26,8 +37,15 @@ static bool is_successor(const struct candidate *candidate, const struct removal
 bool undo_must_wait(const struct candidate *candidate, const struct removal *removal)
 {
 	return candidate->changed && candidate->evidence.facts[FACT_LISTED] == ANSWER_UNKNOWN &&
-	       !parts_replaced(removal->parts, candidate->agent->parts) &&
-	       removal_lost_account(removal);
+	       removal_lost_account(removal) && !shows_successor(candidate, removal);
+}
+
+/* Other rows alone may be a successor's that has yet to make its home. */
+static bool is_taken_over(const struct candidate *candidate, const struct removal *removal)
+{
+	return candidate->changed && (removal_lost_account(removal) ||
+				      parts_changed(removal->parts, candidate->agent->parts) ||
+				      !successor_rows_differ(removal));
 }
 
 static void reason_extend(struct candidate *candidate, const char *what, GPtrArray *lost)
@@ -51,14 +69,14 @@ bool undo_if_wanted(struct pass *pass, struct candidate *candidate, struct remov
 	g_autoptr(GError) failure = NULL;
 	struct event event = { .agent = removal->agent, .user = candidate->user, .enforced = true };
 
-	if (verdict != KEPT_LIVE && verdict != KEPT_PROTECTED && !candidate->changed)
+	if (verdict != KEPT_LIVE && verdict != KEPT_PROTECTED && !is_taken_over(candidate, removal))
 		return true;
 	if (undo_must_wait(candidate, removal))
 		return true;
 
 	bool superseded = is_successor(candidate, removal);
-	bool undone = !superseded &&
-		      restore_put_back(removal, sweep->options.deadline_ms, lost, &failure);
+	bool undone = !superseded && restore_put_back(sweep->store, removal,
+						      sweep->options.deadline_ms, lost, &failure);
 	if (superseded) {
 		report_say(sweep->report->notes,
 			   "%s may have been made again since its removal began, so the earlier "

@@ -13,7 +13,7 @@ bool unfinished_restore(struct store *store, struct run *actor, struct removal *
 	const struct part *account = parts_of_kind(removal->parts, PART_USER);
 	g_autoptr(GError) failure = NULL;
 	bool restored = successor_check_none(removal, &failure) &&
-			restore_put_back(removal, deadline_ms, lost, &failure);
+			restore_put_back(store, removal, deadline_ms, lost, &failure);
 	g_autofree char *reason =
 		restored ? g_strdup_printf("restored after its removal by run %s", removal->run)
 			 : g_strconcat("cannot be restored: ", failure->message, NULL);

@@ -33,10 +33,10 @@ typedef struct removal {
 	struct config_file asked; /* another file whose probes had a say in it; may be empty */
 	char *account_rows;	  /* see sweep/remove/rows.h; NULL without an account */
 	bool linger;
-	GString *detached;	  /* the mount points that it unmounted, joined by ", " */
-	gint64 passwd_changed_ns; /* passwd's ctime as userdel began; 0 unless that may have worked
-				   */
-	gint64 changed_ms;	  /* when it entered its state */
+	GString *detached; /* the mount points that it unmounted, joined by ", " */
+	/* passwd's ctime as userdel began; 0 unless that may have worked and is not yet undone */
+	gint64 passwd_changed_ns;
+	gint64 changed_ms; /* when it entered its state */
 	gint64 keep_ms;
 	GArray *moves; /* struct move; one may be written down and never have happened */
 } Removal;

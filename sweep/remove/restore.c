@@ -112,15 +112,16 @@ static void erased_parts_list(const struct removal *removal, GPtrArray *lost)
 	}
 }
 
-bool restore_put_back(const struct removal *removal, gint64 deadline_ms, GPtrArray *lost,
-		      GError **error)
+bool restore_put_back(struct store *store, struct removal *removal, gint64 deadline_ms,
+		      GPtrArray *lost, GError **error)
 {
 	const struct part *account =
 		removal->account_rows ? parts_of_kind(removal->parts, PART_USER) : NULL;
 	g_autoptr(GError) no_linger = NULL;
 
 	/* The account first: the files belong to its uid, which must not be anybody's to take. */
-	if (account && !account_put_back(removal, account, deadline_ms, lost, error))
+	if (account && !(account_put_back(removal, account, deadline_ms, lost, error) &&
+			 journal_note_userdel(store, removal, 0, error)))
 		return false;
 	for (guint i = 0; i < removal->moves->len; i++)
 		if (!move_put_back(MOVE_AT(removal, i), lost, error))

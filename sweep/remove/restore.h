@@ -11,8 +11,8 @@ bool restore_check(const struct removal *removal, gint64 deadline_ms, GError **e
  * being cut off. What it cannot bring back is described in `lost`, an array of strings.
  * FAULT_HELD_BACK means that the account has become somebody else's, so trying again is no use.
  */
-bool restore_put_back(const struct removal *removal, gint64 deadline_ms, GPtrArray *lost,
-		      GError **error);
+bool restore_put_back(struct store *store, struct removal *removal, gint64 deadline_ms,
+		      GPtrArray *lost, GError **error);
 
 /* Whether the quarantine still has, or may have, any of its files. */
 bool restore_anything_held(const struct removal *removal);

@@ -144,7 +144,7 @@ char *rows_user(const char *saved)
 
 bool rows_are_anothers(const struct account_files *files, const char *saved)
 {
-	/* Not the password, the expiry or the shell, which on_remove may change to lock it. */
+	/* Not the password, the expiry or the shell, which merely lock it. */
 	static const struct mark {
 		enum account_file file;
 		unsigned field;

@@ -15,7 +15,11 @@ static enum answer account_differs(const struct removal *removal, GError **error
 
 bool successor_rows_differ(const struct removal *removal)
 {
-	return removal->account_rows && account_differs(removal, NULL) != ANSWER_NO;
+	g_autoptr(Config) config = config_recall(removal->config.path, removal->config.text, NULL);
+
+	/* The rows were saved before on_remove, which may change any of them. */
+	return removal->account_rows && !(config && config->scope.on_remove) &&
+	       account_differs(removal, NULL) != ANSWER_NO;
 }
 
 static bool account_check(const struct removal *removal, const struct part *account, GError **error)
@@ -41,6 +45,13 @@ bool successor_check_none(const struct removal *removal, GError **error)
 
 	const struct part *account = parts_of_kind(now->parts, PART_USER);
 	const struct part *new_part = parts_replaced(removal->parts, now->parts);
+	const struct part *home = parts_of_kind(now->parts, PART_HOME);
+	const struct part *old_home = parts_of_kind(removal->parts, PART_HOME);
+	if (home && old_home && !part_is_same(home, old_home))
+		return fault_as(error, FAULT_HELD_BACK, "the path %s is taken", home->name);
+	/* Its own account, never deleted or put back since, which its daemon may be using again. */
+	if (account && removal->account_rows && !removal_lost_account(removal))
+		return true;
 	if (account && !account_check(removal, account, error))
 		return false;
 	/* A daemon may make the run directory again for the very agent that is wanted back. */

@@ -87,14 +87,56 @@ account_in_doubt() {
     reap --enforce
     expect_report 0 leak=KEPT_YOUNG
     process_alive "$pid"
+    expect_parts leak user
 }
 
 @test "an account that on_remove has locked is still the removal's" {
-    on_remove_does 'usermod --lock --expiredate 1 --shell /bin/false "$SWEEPSAFE_USER"'
+    on_remove_does 'usermod --password ! --expiredate 1 --comment ended "$SWEEPSAFE_USER"'
     leak --password hash
     kill_before renameat
     reap --enforce
     expect_removed
+}
+
+@test "a failed removal can be restored whatever on_remove did to the account" {
+    on_remove_does 'usermod --comment ended "$SWEEPSAFE_USER"'
+    leak
+    userdel_does 'exit 1'
+    sweep_under
+    expect_failure userdel
+    restores
+    expect_parts leak user home key
+}
+
+@test "a listed successor with other rows and no files is not given the leak's" {
+    sweep_dies_after_userdel
+    useradd --no-create-home --uid "$LEAK_UID" --comment newer bunker-leak
+    register leak
+    reap --enforce
+    expect_report 0 leak=KEPT_LIVE
+    expect_parts leak user
+    expect_absent "$CRONTAB"
+}
+
+@test "a run directory that has been made again does not cost a listed agent its home" {
+    account_in_doubt
+    mkdir /run/bunker/leak
+    reap --enforce
+    expect_report 0 leak=KEPT_LIVE
+    intact leak
+}
+
+@test "a killed restore is finished though the daemon has taken the account up again" {
+    leak
+    sweep_removes
+    kill_before renameat2 restore leak
+    usermod --comment back bunker-leak
+    echo newer >/etc/bunkerd/ssh/leak
+    register leak
+    reap --enforce
+    expect_report 0 leak=KEPT_PROTECTED
+    expect_present /home/bunker-leak/.profile
+    expect_equal "$(</etc/bunkerd/ssh/leak)" newer
 }
 
 @test "a killed restore gives no files to a successor with the same name and uid" {
