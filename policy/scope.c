@@ -145,7 +145,7 @@ static bool user_check(const char *text, GError **error)
 		return false;
 	if (g_str_equal(text, "{id}"))
 		return fault(error, "this covers ordinary accounts; use a prefix such as ci-{id}");
-	if (!g_regex_match_simple("^[\\w.{][\\w.@${}-]*$", text, G_REGEX_RAW, 0))
+	if (!g_regex_match_simple("^[\\w.{][\\w.@${}-]*\\z", text, G_REGEX_RAW, 0))
 		return fault(error, "an account name has letters, digits, '.', '_' and '-' only");
 	return true;
 }

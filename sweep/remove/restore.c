@@ -38,6 +38,8 @@ bool restore_check(const struct removal *removal, gint64 deadline_ms, GError **e
 		if (!files || !rows_check_free(files, removal->account_rows, error))
 			return false;
 	}
+	if (!finished && successor_rows_differ(removal))
+		return fault(error, "its account has been made again or changed since");
 	for (guint i = 0; i < removal->moves->len; i++)
 		if (!move_check(MOVE_AT(removal, i), finished, error))
 			return false;

@@ -84,6 +84,7 @@ account_in_doubt() {
     /usr/sbin/userdel bunker-leak
     useradd --no-create-home --uid "$LEAK_UID" bunker-leak
     pid=$(start_as leak)
+    restore_refuses 'made again'
     reap --enforce
     expect_report 0 leak=KEPT_YOUNG
     process_alive "$pid"

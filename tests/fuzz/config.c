@@ -15,7 +15,8 @@ static struct config *config_try(enum config_role role, const GString *text)
 	if (config_parse(config, role, "f", text->str, text->len, &error))
 		return g_steal_pointer(&config);
 	g_assert(fault_status(error) == FAULT_USAGE);
-	g_assert(g_regex_match_simple("^f:[1-9][0-9]*: .", error->message, G_REGEX_RAW, 0));
+	g_assert(g_regex_match_simple("^f:[1-9][0-9]*: .", error->message,
+				      G_REGEX_RAW | G_REGEX_DOTALL, 0));
 	return NULL;
 }
 

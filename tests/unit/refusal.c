@@ -47,6 +47,7 @@ static const struct refusal refusals[] = {
 	{ "[scope]\nuser = {id}-ci", 2, "the default home" },
 	{ "[scope]\nuser = -{id}", 2, "an account name has" },
 	{ "[scope]\nuser = ci:{id}", 2, "an account name has" },
+	{ "[scope]\nuser = ci-{id}\x85", 2, "an account name has" },
 	{ "[scope]\nrundir = /{id}", 2, "ordinary names in /;" },
 	{ "[scope]\nhome = /home/{id}", 2, "ordinary names in /home" },
 	{ "[scope]\nrundir = //tmp/.//{id}/", 2, "ordinary names in /tmp" },
