@@ -113,6 +113,7 @@ ordinary names, such as *user = {id}* or *rundir = /tmp/{id}*, is refused.
 *max_answer_age* = _duration_
 	Before a removal, the probes are asked again if their last answer ended
 	longer ago than this. 0 asks before every removal. The default is 1s.
+	Between the steps of one removal, an answer is good for at least a second.
 
 *keep_quarantine* = _duration_
 	How long a removal can be restored, and how long a restored agent is

@@ -11,6 +11,8 @@ job ci spawn late
 linger late
 uid=$(uid_of late)
 bunker_does '[[ -e /var/lib/systemd/linger/bunker-late ]] || echo late >/var/lib/harness/bunker.listed' table
+# Within a removal an answer is good for a second, which a fast host might not use up.
+write_script /usr/local/bin/loginctl '/usr/bin/loginctl "$@" && sleep 1.1'
 
 step 'the sweep undoes what it has done'
 job_sweep ci --enforce
