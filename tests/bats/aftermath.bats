@@ -193,7 +193,9 @@ account_in_doubt() {
 }
 
 @test "a job's short keep_quarantine does not end the host's protection of a restored agent" {
-    sed '/^\[policy\]/a keep_quarantine = 1h' "$CONFIG" >job.conf
+    configure policy.keep_quarantine=1h
+    cp "$CONFIG" job.conf
+    configure policy.keep_quarantine=7d
     spawn leak
     reap --enforce --config "$PWD/job.conf" --only leak
     expect_removed
