@@ -92,28 +92,42 @@ void parts_put(GArray *parts, const struct part *part)
 	g_array_insert_val(parts, at, copy);
 }
 
-const struct part *parts_changed(const GArray *earlier, const GArray *now)
+static bool part_is_untouched(const struct part *was, const struct part *part)
+{
+	bool rewritten = was->changed_ns && part->changed_ns && was->changed_ns != part->changed_ns;
+
+	return part_is_same(was, part) && !rewritten;
+}
+
+static const struct part *first_unlike(const GArray *earlier, const GArray *now,
+				       bool (*alike)(const struct part *, const struct part *))
 {
 	for (guint i = 0; i < now->len; i++) {
 		const struct part *part = PART_AT(now, i);
 		const struct part *was = parts_find(earlier, part->name);
 
-		if (!was || !part_is_same(was, part) ||
-		    (was->changed_ns && part->changed_ns && was->changed_ns != part->changed_ns))
+		if (!was || !alike(was, part))
 			return part;
 	}
 	return NULL;
 }
 
+const struct part *parts_changed(const GArray *earlier, const GArray *now)
+{
+	return first_unlike(earlier, now, part_is_untouched);
+}
+
 const struct part *parts_replaced(const GArray *earlier, const GArray *now)
 {
-	for (guint i = 0; i < now->len; i++) {
-		const struct part *was = parts_find(earlier, PART_AT(now, i)->name);
+	return first_unlike(earlier, now, part_is_same);
+}
 
-		if (!was || !part_is_same(was, PART_AT(now, i)))
-			return PART_AT(now, i);
-	}
-	return NULL;
+const struct part *parts_other_home(const GArray *earlier, const GArray *now)
+{
+	const struct part *home = parts_of_kind(now, PART_HOME);
+	const struct part *was = parts_of_kind(earlier, PART_HOME);
+
+	return home && was && !part_is_same(home, was) ? home : NULL;
 }
 
 bool parts_overlap(const GArray *one, const GArray *other)

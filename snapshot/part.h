@@ -41,6 +41,8 @@ const struct part *parts_of_kind(const GArray *parts, enum part_kind kind);
 const struct part *parts_changed(const GArray *earlier, const GArray *now);
 /* The first that is new or replaced. Unlike a rewrite, a rename there and back does not count. */
 const struct part *parts_replaced(const GArray *earlier, const GArray *now);
+/* The home of `now`, if `earlier` had a different one. */
+const struct part *parts_other_home(const GArray *earlier, const GArray *now);
 /* Whether some file or directory is the same thing in both. */
 bool parts_overlap(const GArray *one, const GArray *other);
 

@@ -20,8 +20,6 @@ static bool shows_successor(const struct candidate *candidate, const struct remo
 static bool is_successor(const struct candidate *candidate, const struct removal *removal)
 {
 	const GArray *now = candidate->agent->parts;
-	const struct part *home = parts_of_kind(now, PART_HOME);
-	const struct part *old_home = parts_of_kind(removal->parts, PART_HOME);
 	const struct part *account = parts_of_kind(now, PART_USER);
 	const struct part *old_account = parts_of_kind(removal->parts, PART_USER);
 
@@ -30,7 +28,7 @@ static bool is_successor(const struct candidate *candidate, const struct removal
 	return (removal_lost_account(removal) &&
 		(candidate->evidence.facts[FACT_LISTED] != ANSWER_YES ||
 		 shows_successor(candidate, removal))) ||
-	       (home && old_home && !part_is_same(home, old_home)) ||
+	       parts_other_home(removal->parts, now) ||
 	       (old_account && !(account && part_is_same(account, old_account)));
 }
 

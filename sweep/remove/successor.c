@@ -45,9 +45,8 @@ bool successor_check_none(const struct removal *removal, GError **error)
 
 	const struct part *account = parts_of_kind(now->parts, PART_USER);
 	const struct part *new_part = parts_replaced(removal->parts, now->parts);
-	const struct part *home = parts_of_kind(now->parts, PART_HOME);
-	const struct part *old_home = parts_of_kind(removal->parts, PART_HOME);
-	if (home && old_home && !part_is_same(home, old_home))
+	const struct part *home = parts_other_home(removal->parts, now->parts);
+	if (home)
 		return fault_as(error, FAULT_HELD_BACK, "the path %s is taken", home->name);
 	/* Its own account, never deleted or put back since, which its daemon may be using again. */
 	if (account && removal->account_rows && !removal_lost_account(removal))
