@@ -41,8 +41,9 @@ load ../host/bats
     [[ $(script --quiet --command tty /dev/null) == /dev/pts/* ]]
     expect_equal "$(stat --file-system --format %T /dev/mqueue)" mqueue
     job_start ci
-    # Only the standard signals: make leaves the two that glibc reserves ignored.
-    expect_equal "$(job ci awk '/^SigIgn/ { print substr($2, 10) }' /proc/self/status)" 0000000
+    ignored=$(job ci awk '/^SigIgn/ { print $2 }' /proc/self/status)
+    # All but 32 and 33: make leaves the two that glibc reserves ignored.
+    expect_equal $((0x${ignored:?} & ~(3 << 31))) 0
 }
 
 @test "a job keeps its state, and stops a script at the first failure" {

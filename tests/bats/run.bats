@@ -65,7 +65,8 @@ load ../host/runs
 @test "the command inherits all that its caller had, and gains only the lane" {
     write_script state <<'EOF'
 grep -E '^(Umask|Uid|Groups|Cap|NoNewPrivs)' /proc/self/status
-awk '/^SigIgn/ { print substr($2, 10) }' /proc/self/status # glibc keeps 32 and 33 to itself
+ignored=$(awk '/^SigIgn/ { print $2 }' /proc/self/status)
+echo $((0x$ignored & ~(3 << 31))) # glibc keeps 32 and 33 to itself
 cat /proc/self/limits
 pwd
 ps -o pgid=,sid=,nice= -p $$
