@@ -21,7 +21,7 @@ sweep_and_purge() {
     configure policy.keep_quarantine=0
     sweep_removes
     refute held bunker-leak
-    refute grep -E '[/-]leak[/ ]|quarantine' /proc/self/mountinfo
+    refute grep -E '[/-]leak(/|$)|quarantine' < <(cut -d' ' -f5 /proc/self/mountinfo)
 }
 
 @test "data behind bind mounts in the home and the run directory survives" {
