@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The first step of a removal: on_remove, then linger and units. systemctl and loginctl are
+# The first step of a removal: on_remove, then units and linger. systemctl and loginctl are
 # stand-ins here, which shows what they are asked; tests/vm shows what the real ones do.
 # shellcheck disable=SC2016,SC2154 # hooks expand their own variables; capture sets stderr
 
@@ -140,15 +140,15 @@ MANAGER='user@1500.service user-runtime-dir@1500.service'
     expect_equal "$(<asked)$stderr" ''
 }
 
-@test "linger is disabled and the units are stopped before any process is killed" {
+@test "the units are stopped, and then linger is disabled, before any process is killed" {
     configure 'scope.unit=agent-{id}.service' 'scope.unit+=slice-{uid}.slice'
     systemd_does 'pgrep --uid 1500 >/dev/null || echo processes gone >>asked'
     leak
     start_as leak
     touch /var/lib/systemd/linger/bunker-leak
     sweep_removes
-    expect_equal "$(<asked)" "disable-linger -- bunker-leak
-stop -- agent-leak.service slice-1500.slice $MANAGER
+    expect_equal "$(<asked)" "stop -- agent-leak.service slice-1500.slice $MANAGER
+disable-linger -- bunker-leak
 reset-failed -- agent-leak.service slice-1500.slice $MANAGER
 processes gone"
     restores
