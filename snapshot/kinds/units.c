@@ -52,7 +52,7 @@ static const GPtrArray *loaded_units(struct sight *sight, GError **error)
 
 OBSERVER(unit_observe)
 {
-	static const char *const managers[] = { "user@{uid}.service",
+	static const char *const managers[] = { UNIT_USER_MANAGER,
 						"user-runtime-dir@{uid}.service" };
 	const GPtrArray *texts = sight->scope->units;
 

@@ -3,5 +3,7 @@
 
 #include "probes/child.h"
 
+#define UNIT_USER_MANAGER "user@{uid}.service"
+
 /* Runs systemctl. A unit that is not loaded is no failure. */
 bool units_call(const char *verb, const GPtrArray *names, struct child *child, GError **error);

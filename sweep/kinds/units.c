@@ -57,15 +57,40 @@ static void linger_disable(struct site *site, G_GNUC_UNUSED enum part_kind kind,
 		linger_set("disable-linger", users, patience_end_ms(site, PATIENCE_MS), NULL);
 }
 
+/* logind starts no manager for a user that it still counts as started, as while the old one stops.
+ */
+static bool manager_start(const char *user, gint64 deadline_ms, GError **error)
+{
+	g_autoptr(Accounts) accounts = NULL;
+
+	if (!accounts_refresh(&accounts, error))
+		return false;
+
+	const struct account *account = accounts_find(accounts, user);
+	g_autofree char *unit = account ? scope_fill(UNIT_USER_MANAGER, "", account->uid) : NULL;
+	struct child child = { .argv = (const char *const[]){ "systemctl", "--no-ask-password",
+							      "--no-block", "start", "--", unit,
+							      NULL },
+			       .deadline_ms = deadline_ms,
+			       .disposable = true };
+
+	if (!unit)
+		return fault(error, "%s has no uid in " ACCOUNTS_PATH, user);
+	return child_run(&child, error) || fault_context(error, "systemctl start");
+}
+
 static PUT_BACK(linger_enable)
 {
 	const struct part *account = parts_with(removal->parts, IS_ACCOUNT);
 	g_autoptr(GError) refusal = NULL;
 
-	if (account && removal->account_rows && removal->linger && systemd_runs() &&
-	    !linger_set("enable-linger", (const char *[]){ account->name, NULL }, deadline_ms,
+	if (!account || !removal->account_rows || !removal->linger || !systemd_runs())
+		return true;
+	if (!linger_set("enable-linger", (const char *[]){ account->name, NULL }, deadline_ms,
 			&refusal))
 		g_ptr_array_add(lost, g_strdup_printf("linger (%s)", refusal->message));
+	else if (!manager_start(account->name, deadline_ms, &refusal))
+		g_ptr_array_add(lost, g_strdup_printf("its user manager (%s)", refusal->message));
 	return true;
 }
 

@@ -152,7 +152,21 @@ disable-linger -- bunker-leak
 reset-failed -- agent-leak.service slice-1500.slice $MANAGER
 processes gone"
     restores
-    grep -x 'enable-linger -- bunker-leak' asked
+    expect_equal "$(grep -E '^(enable|start)' asked)" 'enable-linger -- bunker-leak
+start -- user@1500.service'
+}
+
+@test "a restore starts the user manager of its new uid, and says if it cannot" {
+    systemd_does '[[ $1 != start ]] || { echo "no bus" >&2; exit 1; }'
+    leak
+    touch /var/lib/systemd/linger/bunker-leak
+    sweep_removes
+    useradd --uid 1500 stranger
+    capture sweepsafe restore leak --new-uid
+    expect_status 0
+    expect_output 'its user manager \(systemctl start.*no bus'
+    expect_equal "$(grep ^start asked)" "start -- user@$(uid_of leak).service"
+    refute test "$(uid_of leak)" = 1500
 }
 
 @test "a unit's glob reaches no other agent's unit" {

@@ -20,3 +20,23 @@ expect_verdicts late=KEPT_LIVE
 intact late
 wait_until systemctl is-active --quiet "user@$uid"
 expect_lingering late
+
+step 'another is listed while its user manager is still stopping'
+rm /usr/local/bin/loginctl
+job_begin ci
+job ci spawn slow
+linger slow
+uid=$(uid_of slow)
+as_user bunker-slow env XDG_RUNTIME_DIR="/run/user/$uid" systemd-run --user --quiet \
+    --property 'ExecStop=/bin/sh -c "until test -e /tmp/may-stop; do sleep 1; done"' sleep infinity
+manager=$(systemctl show --value --property InvocationID "user@$uid")
+bunker_does "systemctl is-active --quiet user@$uid || echo slow >>/var/lib/harness/bunker.listed" table
+job_sweep ci --enforce
+expect_verdicts slow=KEPT_LIVE late=KEPT_LIVE
+intact slow
+
+step 'a new manager follows the old one'
+touch /tmp/may-stop
+wait_until systemctl is-active --quiet "user@$uid"
+expect_lingering slow
+refute test "$(systemctl show --value --property InvocationID "user@$uid")" = "$manager"
