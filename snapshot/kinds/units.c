@@ -11,16 +11,15 @@
 
 bool units_call(const char *verb, const GPtrArray *names, struct child *child, GError **error)
 {
-	const char *start[] = { "systemctl",  "--no-ask-password",
-				"--no-pager", "--no-legend",
-				"--plain",    "--full",
-				"--all",      verb,
-				"--" };
+	g_autofree char *line = g_strdup_printf(
+		"systemctl --no-ask-password --no-pager --no-legend --plain --full --all %s --",
+		verb);
+	g_auto(GStrv) words = g_strsplit(line, " ", -1);
 	g_autoptr(GPtrArray) argv = g_ptr_array_new();
 	g_autoptr(GError) cause = NULL;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(start); i++)
-		g_ptr_array_add(argv, (char *)start[i]);
+	for (char **word = words; *word; word++)
+		g_ptr_array_add(argv, *word);
 	for (guint i = 0; i < names->len; i++)
 		g_ptr_array_add(argv, names->pdata[i]);
 	g_ptr_array_add(argv, NULL);

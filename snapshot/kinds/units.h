@@ -5,5 +5,5 @@
 
 #define UNIT_USER_MANAGER "user@{uid}.service"
 
-/* Runs systemctl. A unit that is not loaded is no failure. */
+/* Runs systemctl. Options may follow the verb. A unit that is not loaded is no failure. */
 bool units_call(const char *verb, const GPtrArray *names, struct child *child, GError **error);

@@ -8,14 +8,14 @@
 
 /* logind does hang, and a unit that ignores TERM would hold systemctl for 90 s. */
 #define PATIENCE_MS (3 * SECOND_MS)
-/* Nothing goes on once this systemctl is killed, and a loaded host is slow to start it. */
-#define UNLOAD_PATIENCE_MS (15 * SECOND_MS)
+/* For a systemctl that has to finish, which a loaded host is slow to start. */
+#define LONG_PATIENCE_MS (15 * SECOND_MS)
 
-static gint64 patience_end_ms(const struct site *site, gint64 longest_ms)
+static gint64 patience_end_ms(gint64 deadline_ms, gint64 longest_ms)
 {
 	gint64 now_ms = clock_boot_ms();
 
-	return now_ms + MIN(longest_ms, (site->deadline_ms - now_ms) / 3);
+	return now_ms + MIN(longest_ms, (deadline_ms - now_ms) / 3);
 }
 
 static bool linger_set(const char *verb, const char *const *users, gint64 deadline_ms,
@@ -54,11 +54,22 @@ static void linger_disable(struct site *site, G_GNUC_UNUSED enum part_kind kind,
 	}
 	/* If logind does not answer, the linger files are quarantined all the same. */
 	if (*users && systemd_runs())
-		linger_set("disable-linger", users, patience_end_ms(site, PATIENCE_MS), NULL);
+		linger_set("disable-linger", users, patience_end_ms(site->deadline_ms, PATIENCE_MS),
+			   NULL);
 }
 
-/* logind starts no manager for a user that it still counts as started, as while the old one stops.
- */
+static bool unit_is_stopping(const GPtrArray *name, gint64 deadline_ms)
+{
+	g_autoptr(GString) state = g_string_new(NULL);
+	struct child child = { .deadline_ms = deadline_ms,
+			       .output = state,
+			       .output_limit_bytes = 256 };
+
+	return units_call("show --value --property=ActiveState", name, &child, NULL) &&
+	       g_str_has_prefix(state->str, "deactivating");
+}
+
+/* logind starts none for a user that it still counts as started, as while the old one stops. */
 static bool manager_start(const char *user, gint64 deadline_ms, GError **error)
 {
 	g_autoptr(Accounts) accounts = NULL;
@@ -68,15 +79,20 @@ static bool manager_start(const char *user, gint64 deadline_ms, GError **error)
 
 	const struct account *account = accounts_find(accounts, user);
 	g_autofree char *unit = account ? scope_fill(UNIT_USER_MANAGER, "", account->uid) : NULL;
-	struct child child = { .argv = (const char *const[]){ "systemctl", "--no-ask-password",
-							      "--no-block", "start", "--", unit,
-							      NULL },
-			       .deadline_ms = deadline_ms,
-			       .disposable = true };
+	const GPtrArray name = { (void **)&unit, 1 };
+	gint64 end_ms = patience_end_ms(deadline_ms, LONG_PATIENCE_MS);
 
 	if (!unit)
 		return fault(error, "%s has no uid in " ACCOUNTS_PATH, user);
-	return child_run(&child, error) || fault_context(error, "systemctl start");
+	/*
+	 * One that starts on the old one's heels may find its control group busy, and needs a
+	 * second try. No other start is waited for, since other agents may be waiting for their
+	 * files.
+	 */
+	if (unit_is_stopping(&name, end_ms))
+		units_call("start", &name, &(struct child){ .deadline_ms = end_ms }, NULL);
+	return units_call("start --no-block", &name, &(struct child){ .deadline_ms = end_ms },
+			  error);
 }
 
 static PUT_BACK(linger_enable)
@@ -119,7 +135,8 @@ static bool systemctl(const char *verb, enum part_kind kind, const GPtrArray *ta
 static void units_stop(struct site *site, enum part_kind kind, GPtrArray *targets)
 {
 	/* A stop job goes on when its systemctl is killed, and keeps the unit from restarting. */
-	bool lagging = !systemctl("stop", kind, targets, patience_end_ms(site, PATIENCE_MS), NULL);
+	bool lagging = !systemctl("stop", kind, targets,
+				  patience_end_ms(site->deadline_ms, PATIENCE_MS), NULL);
 
 	for (guint i = 0; i < targets->len; i++)
 		((struct target *)targets->pdata[i])->lagging = lagging;
@@ -128,9 +145,9 @@ static void units_stop(struct site *site, enum part_kind kind, GPtrArray *target
 /* After the kill. What a unit started meanwhile is killed in turn. */
 static void stragglers_stop(const struct site *site, enum part_kind kind, const GPtrArray *targets)
 {
-	bool stopped =
-		targets->len > 1 &&
-		systemctl("stop", kind, targets, patience_end_ms(site, UNLOAD_PATIENCE_MS), NULL);
+	bool stopped = targets->len > 1 &&
+		       systemctl("stop", kind, targets,
+				 patience_end_ms(site->deadline_ms, LONG_PATIENCE_MS), NULL);
 
 	for (guint i = 0; i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
@@ -139,8 +156,9 @@ static void stragglers_stop(const struct site *site, enum part_kind kind, const 
 		target->lagging = false;
 		target->next = PHASE_KILL;
 		/* One at a time, to find whose it is, and each with only its share of the time. */
-		gint64 end_ms = i + 1 < targets->len ? patience_end_ms(site, PATIENCE_MS)
-						     : site->deadline_ms;
+		gint64 end_ms = i + 1 < targets->len
+					? patience_end_ms(site->deadline_ms, PATIENCE_MS)
+					: site->deadline_ms;
 		if (!stopped)
 			systemctl("stop", kind, &(GPtrArray){ &targets->pdata[i], 1 }, end_ms,
 				  &error);
@@ -157,7 +175,8 @@ static void units_finish(struct site *site, enum part_kind kind, GPtrArray *targ
 				targets->pdata[i]);
 	stragglers_stop(site, kind, lagging);
 	/* A failed unit stays loaded, and would refuse its name to the next agent with this id. */
-	systemctl("reset-failed", kind, stopped, patience_end_ms(site, UNLOAD_PATIENCE_MS), NULL);
+	systemctl("reset-failed", kind, stopped,
+		  patience_end_ms(site->deadline_ms, LONG_PATIENCE_MS), NULL);
 }
 
 const struct remover linger_remover = { .note = linger_note,

@@ -153,7 +153,19 @@ reset-failed -- agent-leak.service slice-1500.slice $MANAGER
 processes gone"
     restores
     expect_equal "$(grep -E '^(enable|start)' asked)" 'enable-linger -- bunker-leak
-start -- user@1500.service'
+start --no-block -- user@1500.service'
+}
+
+@test "a user manager that follows one that is still stopping gets a second try" {
+    systemd_does '[[ $1 != show ]] || echo deactivating' '[[ "$1 $2" != "start --" ]] || exit 1'
+    leak
+    touch /var/lib/systemd/linger/bunker-leak
+    sweep_removes
+    capture sweepsafe restore leak
+    expect_status 0
+    refute expect_output 'user manager'
+    expect_equal "$(grep ^start asked)" 'start -- user@1500.service
+start --no-block -- user@1500.service'
 }
 
 @test "a restore starts the user manager of its new uid, and says if it cannot" {
@@ -165,7 +177,7 @@ start -- user@1500.service'
     capture sweepsafe restore leak --new-uid
     expect_status 0
     expect_output 'its user manager \(systemctl start.*no bus'
-    expect_equal "$(grep ^start asked)" "start -- user@$(uid_of leak).service"
+    expect_equal "$(grep ^start asked)" "start --no-block -- user@$(uid_of leak).service"
     refute test "$(uid_of leak)" = 1500
 }
 

@@ -22,13 +22,16 @@ wait_until systemctl is-active --quiet "user@$uid"
 expect_lingering late
 
 step 'another is listed while its user manager is still stopping'
-rm /usr/local/bin/loginctl
+# shellcheck disable=SC2016 # the script's own argument
+write_script /usr/local/bin/loginctl '/usr/bin/loginctl "$@" || exit' \
+    '[[ $1 != enable-linger || ! -e /tmp/held ]] || touch /tmp/may-stop'
 job_begin ci
 job ci spawn slow
 linger slow
 uid=$(uid_of slow)
 as_user bunker-slow env XDG_RUNTIME_DIR="/run/user/$uid" systemd-run --user --quiet \
     --property 'ExecStop=/bin/sh -c "until test -e /tmp/may-stop; do sleep 1; done"' sleep infinity
+touch /tmp/held
 manager=$(systemctl show --value --property InvocationID "user@$uid")
 bunker_does "systemctl is-active --quiet user@$uid || echo slow >>/var/lib/harness/bunker.listed" table
 job_sweep ci --enforce
@@ -36,7 +39,6 @@ expect_verdicts slow=KEPT_LIVE late=KEPT_LIVE
 intact slow
 
 step 'a new manager follows the old one'
-touch /tmp/may-stop
 wait_until systemctl is-active --quiet "user@$uid"
 expect_lingering slow
 refute test "$(systemctl show --value --property InvocationID "user@$uid")" = "$manager"
