@@ -227,9 +227,10 @@ Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
 
 *--deadline* _time_
 	Bounds the waits for probes, locks, hooks and processes. The default is
-	120s, and for *reap* 10m. A removal that has begun gets at least 2s. *run*
-	allows this long for its snapshot and again for its sweep, and does not
-	limit its command. *snapshot*, *restore*, *purge* and *doctor* take it too.
+	120s, and for *reap* 10m. A removal that has begun gets at least 2s, and
+	each call that brings back a user manager 1s. *run* allows this long for its
+	snapshot and again for its sweep, and does not limit its command.
+	*snapshot*, *restore*, *purge* and *doctor* take it too.
 
 *--fail-on-leak*
 	Exits with 4 if any agent or stray is WOULD_DELETE or DELETED.

@@ -52,6 +52,9 @@ static bool restores_take_up(struct sweeper *sweeper, GError **error)
 				      removal->agent);
 		else
 			text_add_line(sweeper->report->errors, "%s", failure->message);
+		for (guint item = 0; !failure && item < lost->len; item++)
+			text_add_line(sweeper->report->notes, "not restored for %s: %s",
+				      removal->agent, (char *)lost->pdata[item]);
 	}
 	return true;
 }

@@ -58,10 +58,16 @@ static void linger_disable(struct site *site, G_GNUC_UNUSED enum part_kind kind,
 			   NULL);
 }
 
+/* A removal may stop a manager past the deadline, so each call of the way back has time too. */
+static gint64 return_end_ms(gint64 deadline_ms)
+{
+	return MAX(patience_end_ms(deadline_ms, LONG_PATIENCE_MS), clock_boot_ms() + SECOND_MS);
+}
+
 static bool unit_is_stopping(const GPtrArray *name, gint64 deadline_ms)
 {
 	g_autoptr(GString) state = g_string_new(NULL);
-	struct child child = { .deadline_ms = deadline_ms,
+	struct child child = { .deadline_ms = return_end_ms(deadline_ms),
 			       .output = state,
 			       .output_limit_bytes = 256 };
 
@@ -69,44 +75,42 @@ static bool unit_is_stopping(const GPtrArray *name, gint64 deadline_ms)
 	       g_str_has_prefix(state->str, "deactivating");
 }
 
-/* logind starts none for a user that it still counts as started, as while the old one stops. */
-static bool manager_start(const char *user, gint64 deadline_ms, GError **error)
+static bool unit_start(const char *verb, const GPtrArray *name, gint64 deadline_ms, GError **error)
 {
-	g_autoptr(Accounts) accounts = NULL;
+	return units_call(verb, name, &(struct child){ .deadline_ms = return_end_ms(deadline_ms) },
+			  error);
+}
 
-	if (!accounts_refresh(&accounts, error))
-		return false;
-
-	const struct account *account = accounts_find(accounts, user);
-	g_autofree char *unit = account ? scope_fill(UNIT_USER_MANAGER, "", account->uid) : NULL;
+/* logind starts none for a user that it still counts as started, as while the old one stops. */
+static bool manager_start(gint64 uid, gint64 deadline_ms, GError **error)
+{
+	g_autofree char *unit = scope_fill(UNIT_USER_MANAGER, "", uid);
 	const GPtrArray name = { (void **)&unit, 1 };
-	gint64 end_ms = patience_end_ms(deadline_ms, LONG_PATIENCE_MS);
-
-	if (!unit)
-		return fault(error, "%s has no uid in " ACCOUNTS_PATH, user);
 	/*
 	 * One that starts on the old one's heels may find its control group busy, and needs a
-	 * second try. No other start is waited for, since other agents may be waiting for their
-	 * files.
+	 * second try. No other start is waited for, since other agents may wait for their undo.
 	 */
-	if (unit_is_stopping(&name, end_ms))
-		units_call("start", &name, &(struct child){ .deadline_ms = end_ms }, NULL);
-	return units_call("start --no-block", &name, &(struct child){ .deadline_ms = end_ms },
-			  error);
+	bool is_late = unit_is_stopping(&name, deadline_ms) &&
+		       !unit_start("start", &name, deadline_ms, NULL) &&
+		       unit_is_stopping(&name, deadline_ms);
+
+	return unit_start("start --no-block", &name, deadline_ms, error) &&
+	       (!is_late || fault(error, "%s is still stopping; its start is queued", unit));
 }
 
 static PUT_BACK(linger_enable)
 {
 	const struct part *account = parts_with(removal->parts, IS_ACCOUNT);
-	g_autoptr(GError) refusal = NULL;
+	gint64 uid = parts_uid(removal->parts);
+	g_autoptr(GError) refusal = NULL, unstarted = NULL;
 
-	if (!account || !removal->account_rows || !removal->linger || !systemd_runs())
+	if (!account || uid < 0 || !removal->account_rows || !removal->linger || !systemd_runs())
 		return true;
-	if (!linger_set("enable-linger", (const char *[]){ account->name, NULL }, deadline_ms,
-			&refusal))
+	if (!linger_set("enable-linger", (const char *[]){ account->name, NULL },
+			return_end_ms(deadline_ms), &refusal))
 		g_ptr_array_add(lost, g_strdup_printf("linger (%s)", refusal->message));
-	else if (!manager_start(account->name, deadline_ms, &refusal))
-		g_ptr_array_add(lost, g_strdup_printf("its user manager (%s)", refusal->message));
+	if (!manager_start(uid, deadline_ms, &unstarted))
+		g_ptr_array_add(lost, g_strdup_printf("its user manager (%s)", unstarted->message));
 	return true;
 }
 

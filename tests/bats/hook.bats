@@ -156,16 +156,61 @@ processes gone"
 start --no-block -- user@1500.service'
 }
 
+# Lists the lingering leak as soon as its units are asked to stop, and lets that answer grow old.
+wanted_while_stopping() {
+    systemd_does "[[ \$1 != stop ]] || { source $HARNESS/lib/host.bash; register leak; sleep 1.1; }" "$@"
+    leak
+    touch /var/lib/systemd/linger/bunker-leak
+}
+
 @test "a user manager that follows one that is still stopping gets a second try" {
-    systemd_does '[[ $1 != show ]] || echo deactivating' '[[ "$1 $2" != "start --" ]] || exit 1'
+    wanted_while_stopping '[[ $1 != show ]] || grep -q ^start asked || echo deactivating' \
+        '[[ "$1 $2" != "start --" ]] || exit 1'
+    sweep_under
+    expect_report 0 leak=KEPT_LIVE
+    refute expect_output 'user manager'
+    expect_equal "$(grep ^start asked)" 'start -- user@1500.service
+start --no-block -- user@1500.service'
+}
+
+@test "an undo says if the old user manager outlasts its wait" {
+    wanted_while_stopping '[[ $1 != show ]] || echo deactivating' \
+        '[[ "$1 $2" != "start --" ]] || exec sleep infinity'
+    sweep_under -- --deadline 12s
+    expect_report 0 leak=KEPT_LIVE
+    expect_output 'its user manager \(user@1500.service is still stopping; its start is queued'
+}
+
+@test "an undo starts the user manager though logind hangs" {
+    wanted_while_stopping '[[ $1 != enable-linger ]] || exec sleep infinity'
+    sweep_under -- --deadline 12s
+    expect_report 0 leak=KEPT_LIVE
+    expect_output 'but for linger'
+    refute expect_output 'user manager'
+    grep -x 'start --no-block -- user@1500.service' asked
+}
+
+@test "an undo past the deadline still starts the user manager" {
+    systemd_does "source $HARNESS/lib/host.bash" '[[ $1 == stop ]] || exit 0' \
+        'configure scope.protect=leak' 'kill -STOP "$PPID"; sleep 4; kill -CONT "$PPID"'
+    leak
+    touch /var/lib/systemd/linger/bunker-leak
+    sweep_under -- --deadline 4s
+    expect_verdicts leak=KEPT_PROTECTED
+    refute expect_output 'but for'
+    grep -x 'start --no-block -- user@1500.service' asked
+}
+
+@test "a reap that finishes a restore says what did not come back" {
+    systemd_does '[[ $1 != enable-linger ]] || kill -KILL "$PPID"'
     leak
     touch /var/lib/systemd/linger/bunker-leak
     sweep_removes
     capture sweepsafe restore leak
-    expect_status 0
-    refute expect_output 'user manager'
-    expect_equal "$(grep ^start asked)" 'start -- user@1500.service
-start --no-block -- user@1500.service'
+    expect_status 137
+    systemd_does '[[ $1 != start ]] || exit 1'
+    reap --enforce
+    expect_output 'finished the restore of leak.*not restored for leak: its user manager'
 }
 
 @test "a restore starts the user manager of its new uid, and says if it cannot" {
