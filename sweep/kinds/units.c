@@ -75,41 +75,52 @@ static bool unit_is_stopping(const GPtrArray *name, gint64 deadline_ms)
 	       g_str_has_prefix(state->str, "deactivating");
 }
 
-static bool unit_start(const char *verb, const GPtrArray *name, gint64 deadline_ms, GError **error)
+/* The account's daemon may have deleted it in a wait, and the uid be a stranger's. */
+static bool manager_call(const char *verb, const struct part *account, const GPtrArray *name,
+			 gint64 deadline_ms, GError **error)
 {
+	g_autoptr(Accounts) accounts = NULL;
+
+	if (!accounts_refresh(&accounts, error))
+		return false;
+
+	const struct account *present = accounts_find(accounts, account->name);
+	if (!present || present->uid != account->inode)
+		return fault(error, "%s has lost its uid", account->name);
 	return units_call(verb, name, &(struct child){ .deadline_ms = return_end_ms(deadline_ms) },
 			  error);
 }
 
 /* logind starts none for a user that it still counts as started, as while the old one stops. */
-static bool manager_start(gint64 uid, gint64 deadline_ms, GError **error)
+static bool manager_start(const struct part *account, gint64 deadline_ms, GError **error)
 {
-	g_autofree char *unit = scope_fill(UNIT_USER_MANAGER, "", uid);
+	g_autofree char *unit = scope_fill(UNIT_USER_MANAGER, "", account->inode);
 	const GPtrArray name = { (void **)&unit, 1 };
 	/*
 	 * One that starts on the old one's heels may find its control group busy, and needs a
 	 * second try. No other start is waited for, since other agents may wait for their undo.
 	 */
 	bool is_late = unit_is_stopping(&name, deadline_ms) &&
-		       !unit_start("start", &name, deadline_ms, NULL) &&
+		       !manager_call("start", account, &name, deadline_ms, NULL) &&
 		       unit_is_stopping(&name, deadline_ms);
 
-	return unit_start("start --no-block", &name, deadline_ms, error) &&
+	return manager_call("start --no-block", account, &name, deadline_ms, error) &&
 	       (!is_late || fault(error, "%s is still stopping; its start is queued", unit));
 }
 
 static PUT_BACK(linger_enable)
 {
 	const struct part *account = parts_with(removal->parts, IS_ACCOUNT);
-	gint64 uid = parts_uid(removal->parts);
 	g_autoptr(GError) refusal = NULL, unstarted = NULL;
 
-	if (!account || uid < 0 || !removal->account_rows || !removal->linger || !systemd_runs())
+	if (!account || account->inode < 0 || !removal->account_rows || !removal->linger ||
+	    !systemd_runs())
 		return true;
 	if (!linger_set("enable-linger", (const char *[]){ account->name, NULL },
 			return_end_ms(deadline_ms), &refusal))
-		g_ptr_array_add(lost, g_strdup_printf("linger (%s)", refusal->message));
-	if (!manager_start(uid, deadline_ms, &unstarted))
+		g_ptr_array_add(lost,
+				g_strdup_printf("linger (%s; run it by hand)", refusal->message));
+	if (!manager_start(account, deadline_ms, &unstarted))
 		g_ptr_array_add(lost, g_strdup_printf("its user manager (%s)", unstarted->message));
 	return true;
 }

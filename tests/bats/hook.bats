@@ -197,8 +197,19 @@ start --no-block -- user@1500.service'
     touch /var/lib/systemd/linger/bunker-leak
     sweep_under -- --deadline 4s
     expect_verdicts leak=KEPT_PROTECTED
-    refute expect_output 'but for'
+    refute expect_output 'linger \(|user manager'
     grep -x 'start --no-block -- user@1500.service' asked
+}
+
+@test "a restore starts no user manager for a stranger who has taken the uid meanwhile" {
+    systemd_does '[[ $1 != enable-linger ]] || { userdel bunker-leak; useradd --uid 1500 stranger; exit 1; }'
+    leak
+    touch /var/lib/systemd/linger/bunker-leak
+    sweep_removes
+    capture sweepsafe restore leak
+    expect_output 'its user manager \(bunker-leak has lost its uid'
+    getent passwd stranger
+    refute grep ^start asked
 }
 
 @test "a reap that finishes a restore says what did not come back" {
