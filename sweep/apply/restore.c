@@ -22,18 +22,23 @@ static bool move_is(const struct removal *removal, const struct move *move, enum
 	return false;
 }
 
-/* FAULT_HELD_BACK if what stands under its id is another agent. */
-static bool succession_check(const struct removal *removal, enum succession *succession,
-			     GError **error)
+struct agent *restore_look(const struct removal *removal, GError **error)
 {
 	g_autoptr(Config) config = config_recall(removal->config.path, removal->config.text, error);
 	g_autoptr(Accounts) accounts = NULL;
 
 	if (!config || !accounts_refresh(&accounts, error))
-		return false;
+		return NULL;
 
 	g_auto(Sight) sight = { .scope = &config->scope, .accounts = accounts };
-	g_autoptr(Agent) now = stray_or_agent_observe(&sight, removal->agent, error);
+	return stray_or_agent_observe(&sight, removal->agent, error);
+}
+
+/* FAULT_HELD_BACK if what stands under its id is another agent. */
+static bool succession_check(const struct removal *removal, enum succession *succession,
+			     GError **error)
+{
+	g_autoptr(Agent) now = restore_look(removal, error);
 	struct signs signs = { .requested = true };
 	g_autoptr(AccountFiles) files = NULL;
 	if (!now || !removal_read_signs(removal, now->parts, &files, &signs, error))

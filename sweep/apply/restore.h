@@ -1,8 +1,12 @@
 /* Brings an agent back from the quarantine, at a person's request or to undo a removal. */
 #pragma once
 
+#include "snapshot/kinds/inventory.h"
 #include "snapshot/store/journal.h"
 #include "snapshot/store/runs.h"
+
+/* What stands under its id now. */
+struct agent *restore_look(const struct removal *removal, GError **error);
 
 /* Whether it has deleted an account, which a restore has to write again. */
 bool restore_needs_account(const struct removal *removal);

@@ -17,6 +17,24 @@ static void reason_extend(struct plan_entry *entry, const char *what, GPtrArray 
 	entry->reason = g_string_free(reason, false);
 }
 
+static enum succession succession_of(const struct removal *removal, const GArray *now,
+				     struct signs signs)
+{
+	g_autoptr(AccountFiles) files = NULL;
+
+	removal_read_signs(removal, now, &files, &signs, NULL);
+	return successor_judge(&signs);
+}
+
+/* The undos before this one may have waited long, and its id have passed on since the check. */
+static bool has_successor_by_now(const struct removal *removal, struct signs signs)
+{
+	g_autoptr(Agent) now = restore_look(removal, NULL);
+
+	return now && !now->doubt &&
+	       succession_of(removal, now->parts, signs) == SUCCESSION_CERTAIN;
+}
+
 bool undo_if_wanted(struct store *store, struct run *actor, struct plan_entry *entry,
 		    struct removal *removal, gint64 deadline_ms, GPtrArray *notes, GError **error)
 {
@@ -25,12 +43,12 @@ bool undo_if_wanted(struct store *store, struct run *actor, struct plan_entry *e
 	struct event event = { .agent = removal->agent, .user = entry->user, .enforced = true };
 	bool wanted = entry->verdict == KEPT_LIVE || entry->verdict == KEPT_PROTECTED;
 
-	g_autoptr(AccountFiles) files = NULL;
-	removal_read_signs(removal, entry->parts_now, &files, &entry->signs, NULL);
-	entry->succession = successor_judge(&entry->signs);
+	entry->succession = succession_of(removal, entry->parts_now, entry->signs);
 	if (entry->succession == SUCCESSION_UNHEARD ||
 	    (!wanted && entry->succession < SUCCESSION_TAKEN_OVER))
 		return true;
+	if (has_successor_by_now(removal, entry->signs))
+		entry->succession = SUCCESSION_CERTAIN;
 
 	bool superseded = entry->succession == SUCCESSION_CERTAIN;
 	bool undone = !superseded && restore_put_back(store, removal, deadline_ms, lost, &failure);

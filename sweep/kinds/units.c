@@ -85,8 +85,8 @@ static bool manager_call(const char *verb, const struct part *account, const GPt
 		return false;
 
 	const struct account *present = accounts_find(accounts, account->name);
-	if (!present || present->uid != account->inode)
-		return fault(error, "%s has lost its uid", account->name);
+	if (!present || present->uid != account->inode || present->twin || present->malformed)
+		return fault(error, "%s no longer has its uid to itself", account->name);
 	return units_call(verb, name, &(struct child){ .deadline_ms = return_end_ms(deadline_ms) },
 			  error);
 }

@@ -201,14 +201,40 @@ start --no-block -- user@1500.service'
     grep -x 'start --no-block -- user@1500.service' asked
 }
 
+@test "an agent that is made again during an earlier undo's wait is given nothing of the old one's" {
+    systemd_does "source $HARNESS/lib/host.bash" \
+        '[[ $1 != stop ]] || { register leak next; sleep 1.1; }' \
+        '[[ $* == "enable-linger -- bunker-leak" ]] || exit 0' \
+        'userdel --remove bunker-next; useradd --create-home --uid 1600 bunker-next'
+    leak
+    job ci spawn next -- --uid 1600
+    touch /var/lib/systemd/linger/bunker-{leak,next}
+    sweep_under
+    expect_report 0 leak=KEPT_LIVE next=KEPT_LIVE
+    expect_output 'next may have been made again'
+    expect_equal "$(grep -E '^(enable|start)' asked)" 'enable-linger -- bunker-leak
+start --no-block -- user@1500.service'
+    [[ -d /home/bunker-next ]]
+}
+
 @test "a restore starts no user manager for a stranger who has taken the uid meanwhile" {
     systemd_does '[[ $1 != enable-linger ]] || { userdel bunker-leak; useradd --uid 1500 stranger; exit 1; }'
     leak
     touch /var/lib/systemd/linger/bunker-leak
     sweep_removes
     capture sweepsafe restore leak
-    expect_output 'its user manager \(bunker-leak has lost its uid'
+    expect_output 'its user manager \(bunker-leak no longer has its uid'
     getent passwd stranger
+    refute grep ^start asked
+}
+
+@test "a restore starts no user manager for a uid that a stranger has come to share" {
+    systemd_does '[[ $1 != enable-linger ]] || useradd --non-unique --uid 1500 stranger'
+    leak
+    touch /var/lib/systemd/linger/bunker-leak
+    sweep_removes
+    capture sweepsafe restore leak
+    expect_output 'its user manager \(bunker-leak no longer has its uid'
     refute grep ^start asked
 }
 
