@@ -31,6 +31,16 @@ account_in_doubt() {
     expect_parts leak user home key
 }
 
+@test "a run directory that is made again while the probe answers does not cost an agent its undo" {
+    leak
+    kill_at_userdel real
+    register leak
+    bunker_does 'mkdir -p /run/bunker/leak' table
+    reap --enforce
+    expect_report 0 leak=KEPT_LIVE
+    expect_parts leak user home key rundir
+}
+
 @test "an undo that is killed does not take its own work for a successor's" {
     configure 'scope.key+=/etc/bunkerd/ssh/{id}.second'
     leak
