@@ -121,12 +121,14 @@ static bool kind_sweep(struct strays *strays, struct sweeper *sweeper, enum part
 	task.plan->asked = &strays->setting.live->main_file;
 	task.plan->run = run->id;
 	task.plan->keep_ms = strays->setting.live->config->policy.keep_quarantine_ms;
-	bool planned = stray_planner_plan(strays->planner, kind, task.plan, &error);
+	bool swept = stray_planner_plan(strays->planner, kind, task.plan, &error) &&
+		     sweeper_apply_checked(sweeper, &task, stray_planner_check, strays->planner,
+					   &error) &&
+		     sweeper_conclude(sweeper, &task, &error);
 
-	strays->keep_run_open |= planned && stray_planner_awaits_watcher(strays->planner);
-	if (!planned ||
-	    !sweeper_apply_checked(sweeper, &task, stray_planner_check, strays->planner, &error) ||
-	    !sweeper_conclude(sweeper, &task, &error)) {
+	/* Only now, since the watcher may have fallen silent at a check. */
+	strays->keep_run_open |= stray_planner_awaits_watcher(strays->planner);
+	if (!swept) {
 		trouble_report(strays, sweeper, kind, error);
 		return false;
 	}

@@ -356,6 +356,22 @@ load scenes
     expect_json '.strays | length == 31'
 }
 
+@test "a watcher that stops between the plan and the last check leaves the stray to a reap" {
+    job_begin ci --strays tmp
+    job ci touch /tmp/mine
+    watcher=$(watcher_of ci)
+    pause_after "fsync,fdatasync@$STATE/state.db-wal"
+    kill -STOP "$watcher"
+    wait_until grep -q '^State:.*stop' "/proc/$watcher/status"
+    resume
+    expect_status 0
+    expect_stray tmp mine KEPT_UNPROVED
+    kill -CONT "$watcher"
+    job_dies ci
+    reap --enforce
+    expect_absent /tmp/mine
+}
+
 @test "what a stopped watcher could not prove at the sweep is left to a reap" {
     job_begin ci --strays tmp
     job ci touch /tmp/mine
