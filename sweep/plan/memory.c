@@ -74,6 +74,9 @@ static void agent_record(struct store *store, const struct look *look, const str
 {
 	gint64 listed_ms = listed_ms_of(look, agent);
 	bool listed = listed_ms >= 0;
+	/* The last round may have reused an answer from before the look. */
+	bool follows_look = listed_ms >= look->answers->asked_ms &&
+			    store_boot_ms(store) + listed_ms >= look->looked_ms;
 	bool in_doubt = look->orphans == ORPHANS_IN_DOUBT ||
 			answers_mention(look->answers, agent->id) ||
 			answers_mention(look->answers, agent->user) ||
@@ -89,7 +92,7 @@ static void agent_record(struct store *store, const struct look *look, const str
 		const struct sighting before = sighting;
 		/* An answer from before the part was born spoke of an earlier agent with this id.
 		 */
-		sighting.listed |= listed && (listed_ms >= look->answers->asked_ms ||
+		sighting.listed |= listed && (follows_look ||
 					      sighting.born_ms <= store_boot_ms(store) + listed_ms);
 		if (listed || in_doubt)
 			sighting.unlisted_ms = SIGHTING_NEVER;

@@ -187,6 +187,26 @@ other_job() {
     expect_swept 0 leak=DELETED tenant=KEPT_LIVE
 }
 
+@test "an answer that dead runs share does not make a later agent of the id count as forgotten" {
+    on_remove_does '[[ $SWEEPSAFE_ID == leak ]] || exit 0' \
+        'lists neighbour; userdel --remove bunker-reused; rm -r /etc/bunkerd/ssh/reused /run/bunker/reused' \
+        'sleep 0.1; spawn reused'
+    configure scope.on_remove=/usr/local/bin/hook policy.{max_answer_age,orphan_after}=1m \
+        policy.spare_forgotten=always policy.settle=0
+    job_begin older
+    job older spawn reused
+    job_dies older
+    job_begin newer
+    job newer spawn leak
+    job_dies newer
+    register reused
+    reap --enforce
+    expect_swept 0 leak=DELETED reused=KEPT_LIVE
+    reap --enforce
+    later 120 reap --enforce --format json
+    expect_swept 0 reused=DELETED
+}
+
 @test "a reap that an earlier release keeps from its turn says so, and resets no orphan's clock" {
     configure policy.settle=0 policy.orphan_after=10m
     spawn leak
