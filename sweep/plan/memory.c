@@ -70,13 +70,37 @@ static gint64 listed_ms_of(const struct look *look, const struct agent *agent)
 		   answers_listed_ms(look->answers, agent->user));
 }
 
+/*
+ * The last round may have reused an answer from before the look. Only birth times can show that it
+ * spoke of an earlier agent with this id, and a probe may list what was made while it ran.
+ */
+static bool is_born_since_answer(const struct store *store, const struct look *look,
+				 const struct agent *agent, gint64 asked_ms)
+{
+	gint64 answered_ms = asked_ms, born_ns = G_MAXINT64;
+
+	for (guint i = 0; i < look->answers->results->len; i++) {
+		const struct probe_result *result = look->answers->results->pdata[i];
+
+		if (result->asked_ms == asked_ms)
+			answered_ms = MAX(answered_ms, asked_ms + result->duration_ms);
+	}
+	for (guint i = 0; i < agent->parts->len; i++) {
+		const struct part *part = PART_AT(agent->parts, i);
+
+		if (!kind_is(part->kind, IS_ACCOUNT))
+			born_ns = MIN(born_ns, part->born_ns);
+	}
+	return store_boot_ms(store) + asked_ms < look->looked_ms && born_ns != G_MAXINT64 &&
+	       born_ns && steady_of_wall(store, born_ns) > store_boot_ms(store) + answered_ms;
+}
+
 static void agent_record(struct store *store, const struct look *look, const struct agent *agent)
 {
 	gint64 listed_ms = listed_ms_of(look, agent);
 	bool listed = listed_ms >= 0;
-	/* The last round may have reused an answer from before the look. */
-	bool follows_look = listed_ms >= look->answers->asked_ms &&
-			    store_boot_ms(store) + listed_ms >= look->looked_ms;
+	bool is_current = listed_ms >= look->answers->asked_ms &&
+			  !is_born_since_answer(store, look, agent, listed_ms);
 	bool in_doubt = look->orphans == ORPHANS_IN_DOUBT ||
 			answers_mention(look->answers, agent->id) ||
 			answers_mention(look->answers, agent->user) ||
@@ -92,7 +116,7 @@ static void agent_record(struct store *store, const struct look *look, const str
 		const struct sighting before = sighting;
 		/* An answer from before the part was born spoke of an earlier agent with this id.
 		 */
-		sighting.listed |= listed && (follows_look ||
+		sighting.listed |= listed && (is_current ||
 					      sighting.born_ms <= store_boot_ms(store) + listed_ms);
 		if (listed || in_doubt)
 			sighting.unlisted_ms = SIGHTING_NEVER;

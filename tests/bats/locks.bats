@@ -187,10 +187,12 @@ other_job() {
     expect_swept 0 leak=DELETED tenant=KEPT_LIVE
 }
 
-@test "an answer that dead runs share does not make a later agent of the id count as forgotten" {
-    on_remove_does '[[ $SWEEPSAFE_ID == leak ]] || exit 0' \
-        'lists neighbour; userdel --remove bunker-reused; rm -r /etc/bunkerd/ssh/reused /run/bunker/reused' \
-        'sleep 0.1; spawn reused'
+RESPAWN='userdel --remove bunker-reused; rm -r /etc/bunkerd/ssh/reused /run/bunker/reused; sleep 0.1; spawn reused'
+
+# reap_sharing_answer [LINE...]: only the answer that two dead runs share lists `reused`. The lines
+# run between the two. Captures a reap for which it is old enough.
+reap_sharing_answer() {
+    on_remove_does '[[ $SWEEPSAFE_ID == leak ]] || exit 0' 'lists neighbour' "$@"
     configure scope.on_remove=/usr/local/bin/hook policy.{max_answer_age,orphan_after}=1m \
         policy.spare_forgotten=always policy.settle=0
     job_begin older
@@ -204,7 +206,19 @@ other_job() {
     expect_swept 0 leak=DELETED reused=KEPT_LIVE
     reap --enforce
     later 120 reap --enforce --format json
+}
+
+@test "an answer that dead runs share does not make a later agent of the id count as forgotten" {
+    reap_sharing_answer "$RESPAWN"
     expect_swept 0 reused=DELETED
+}
+
+@test "an answer that dead runs share speaks of a tenant that was made while the probe ran" {
+    bunker_does "[[ ! -e /home/bunker-leak || -e $SCRATCH/made ]] ||" \
+        "(source $HARNESS/lib/host.bash; touch $SCRATCH/made; $RESPAWN) >&2" table
+    reap_sharing_answer "test -e $SCRATCH/made"
+    expect_verdicts reused=KEPT_BUSY
+    intact reused
 }
 
 @test "a reap that an earlier release keeps from its turn says so, and resets no orphan's clock" {
