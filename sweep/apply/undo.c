@@ -34,7 +34,7 @@ static bool has_successor_by_now(const struct removal *removal, struct signs sig
 {
 	g_autoptr(Agent) now = restore_look(removal, NULL);
 
-	if (!now || !(parts_with(now->parts, IS_ACCOUNT) || parts_with(now->parts, IS_HOME)))
+	if (!now || !parts_with(now->parts, IS_ACCOUNT | IS_HOME))
 		return false;
 	signs.doubtful = now->doubt;
 	return succession_of(removal, now->parts, signs) == SUCCESSION_CERTAIN;

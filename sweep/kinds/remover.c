@@ -18,6 +18,11 @@ void target_fail(struct target *target, GError **error)
 	g_clear_error(error);
 }
 
+bool account_owns_uid(const struct account *account, gint64 uid)
+{
+	return account->uid == uid && !account->twin && !account->malformed;
+}
+
 enum answer target_has_account(const struct accounts *accounts, const struct target *target,
 			       GError **error)
 {
@@ -25,7 +30,7 @@ enum answer target_has_account(const struct accounts *accounts, const struct tar
 
 	if (!account)
 		return ANSWER_NO;
-	if (account->uid == target->subject.uid && !account->twin && !account->malformed)
+	if (account_owns_uid(account, target->subject.uid))
 		return ANSWER_YES;
 	fault(error, "the account %s changed during its removal", target->subject.user);
 	return ANSWER_UNKNOWN;

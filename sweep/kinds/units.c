@@ -85,7 +85,7 @@ static bool manager_call(const char *verb, const struct part *account, const GPt
 		return false;
 
 	const struct account *present = accounts_find(accounts, account->name);
-	if (!present || present->uid != account->inode || present->twin || present->malformed)
+	if (!present || !account_owns_uid(present, account->inode))
 		return fault(error, "%s no longer has its uid to itself", account->name);
 	return units_call(verb, name, &(struct child){ .deadline_ms = return_end_ms(deadline_ms) },
 			  error);
