@@ -27,6 +27,21 @@ cleaner_kill() {
     done
 }
 
+# failure_judge COMMAND ID REASON: this chaos can force two failures on a sweep, and they are only
+# counted. The oracle still has to find no loss, and no leak at the end.
+failure_judge() {
+    case $3 in
+    'left: the account '*', since passwd was locked until the deadline')
+        event failed-passwd-locked "$2"
+        ;;
+    # The id of a cut-off removal was used again and listed, but has no account at the look.
+    'listed by '*'; its removal cannot be undone: its uid '*' is taken by '*)
+        event failed-uid-taken "$2"
+        ;;
+    *) fault cleaner "$1 failed on $2: $3" ;;
+    esac
+}
+
 # cleaner_account COMMAND STATUS REPORT: sets $listed to the ids that it saw listed.
 cleaner_account() {
     local verdict id reason
@@ -41,7 +56,7 @@ cleaner_account() {
         case $verdict in
         KEPT_LIVE) listed+=("$id") ;;
         ERROR) fault cleaner "$1: $reason" ;;
-        FAILED) fault cleaner "$1 failed on $id: $reason" ;;
+        FAILED) failure_judge "$1" "$id" "$reason" ;;
         *) event "$1:$verdict" "$id" ;;
         esac
     done < <(jq --raw-output '(.agents[] | "\(.verdict) \(.id) \(.reason)"),
