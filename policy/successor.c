@@ -42,6 +42,9 @@ enum succession successor_judge(const struct signs *signs)
 	/* A daemon may make a run directory again, but a new agent would have a home by now. */
 	bool shows_itself = signs->rows_differ || signs->newcomer == NEW_PART ||
 			    (signs->newcomer == NEW_REMADE && !signs->had_home);
+	/* That it has no account tells nothing where the removal itself deleted it. */
+	bool account_changed_hands =
+		signs->other_account && (signs->has_account || !signs->account_lost);
 
 	if (signs->doubtful || !(signs->changed || may_be_remade))
 		return SUCCESSION_NONE;
@@ -50,7 +53,7 @@ enum succession successor_judge(const struct signs *signs)
 	/* Other rows alone may be a successor's that has yet to make its home. */
 	if (!signs->account_lost && !signs->changed && signs->rows_differ)
 		return SUCCESSION_ALTERED;
-	if (signs->other_home || signs->other_account ||
+	if (signs->other_home || account_changed_hands ||
 	    (signs->account_lost && (shows_itself || signs->listed != ANSWER_YES)))
 		return SUCCESSION_CERTAIN;
 	return SUCCESSION_TAKEN_OVER;

@@ -26,15 +26,12 @@ static enum succession succession_of(const struct removal *removal, const GArray
 	return successor_judge(&signs);
 }
 
-/*
- * The undos before this one may have waited long, and its id have passed on since the check. Only
- * an account or a home shows that, since a daemon may make the same agent's other parts again.
- */
+/* The undos before this one may have waited long, and its id have passed on since the check. */
 static bool has_successor_by_now(const struct removal *removal, struct signs signs)
 {
 	g_autoptr(Agent) now = restore_look(removal, NULL);
 
-	if (!now || !parts_with(now->parts, IS_ACCOUNT | IS_HOME))
+	if (!now)
 		return false;
 	signs.doubtful = now->doubt;
 	return succession_of(removal, now->parts, signs) == SUCCESSION_CERTAIN;

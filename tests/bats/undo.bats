@@ -41,6 +41,27 @@ account_in_doubt() {
     expect_parts leak user home key rundir
 }
 
+@test "a run directory that is made again after the account has gone does not cost an agent its undo" {
+    leak
+    kill_at_userdel real
+    register leak
+    mkdir /run/bunker/leak
+    reap --enforce
+    expect_report 0 leak=KEPT_LIVE
+    expect_parts leak user home key rundir
+}
+
+@test "a successor that makes its key while the probe answers gets no account or home of the old agent's" {
+    leak
+    kill_at_userdel real
+    register leak
+    bunker_does 'echo new >/etc/bunkerd/ssh/leak' table
+    reap --enforce
+    expect_status 0
+    expect_parts leak key
+    expect_equal "$(</etc/bunkerd/ssh/leak)" new
+}
+
 @test "an undo that is killed does not take its own work for a successor's" {
     configure 'scope.key+=/etc/bunkerd/ssh/{id}.second'
     leak

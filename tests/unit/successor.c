@@ -4,6 +4,7 @@
 #define WHOLE .present = true, .has_account = true, .had_home = true, .rows_saved = true
 #define RESUMED WHOLE, .resumed = true
 #define LOST RESUMED, .account_lost = true
+#define NO_ACCOUNT .present = true, .had_home = true, .resumed = true, .other_account = true
 #define NEW(what) .changed = true, .newcomer = NEW_##what
 #define ASKED .requested = true, .had_home = true, .rows_saved = true
 
@@ -26,6 +27,15 @@ static const struct {
 	  SUCCESSION_TAKEN_OVER },
 	{ "it has another home", { RESUMED, NEW(PART), .other_home = true }, SUCCESSION_CERTAIN },
 	{ "it has another uid", { RESUMED, NEW(PART), .other_account = true }, SUCCESSION_CERTAIN },
+	{ "another uid after userdel",
+	  { LOST, NEW(REMADE), .other_account = true, .listed = ANSWER_YES },
+	  SUCCESSION_CERTAIN },
+	{ "somebody else deleted its account",
+	  { NO_ACCOUNT, NEW(REMADE), .listed = ANSWER_YES },
+	  SUCCESSION_CERTAIN },
+	{ "the removal deleted its account",
+	  { NO_ACCOUNT, NEW(REMADE), .account_lost = true, .listed = ANSWER_YES },
+	  SUCCESSION_TAKEN_OVER },
 	{ "an unlisted account after userdel", { LOST, .listed = ANSWER_NO }, SUCCESSION_CERTAIN },
 	{ "a listed one with nothing new", { LOST, .listed = ANSWER_YES }, SUCCESSION_TAKEN_OVER },
 	{ "a listed one with a new run directory",
