@@ -91,8 +91,11 @@ static bool is_born_since_answer(const struct store *store, const struct look *l
 		if (!kind_is(part->kind, IS_ACCOUNT))
 			born_ns = MIN(born_ns, part->born_ns);
 	}
-	return store_boot_ms(store) + asked_ms < look->looked_ms && born_ns != G_MAXINT64 &&
-	       born_ns && steady_of_wall(store, born_ns) > store_boot_ms(store) + answered_ms;
+	/* A birth in the future is by another clock, and tells no more than none. */
+	bool is_dated = born_ns && born_ns / NS_PER_MS <= clock_wall_ms();
+
+	return store_boot_ms(store) + asked_ms < look->looked_ms && is_dated &&
+	       steady_of_wall(store, born_ns) > store_boot_ms(store) + answered_ms;
 }
 
 static void agent_record(struct store *store, const struct look *look, const struct agent *agent)

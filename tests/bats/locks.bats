@@ -190,19 +190,19 @@ other_job() {
 RESPAWN='userdel --remove bunker-reused; rm -r /etc/bunkerd/ssh/reused /run/bunker/reused; sleep 0.1; spawn reused'
 
 # reap_sharing_answer [LINE...]: only the answer that two dead runs share lists `reused`. The lines
-# run between the two. Captures a reap for which it is old enough.
+# run between the two, whose reap sees the date $step away. Captures a reap for which it is old enough.
 reap_sharing_answer() {
     on_remove_does '[[ $SWEEPSAFE_ID == leak ]] || exit 0' 'lists neighbour' "$@"
     configure scope.on_remove=/usr/local/bin/hook policy.{max_answer_age,orphan_after}=1m \
         policy.spare_forgotten=always policy.settle=0
     job_begin older
+    job_begin newer
     job older spawn reused
     job_dies older
-    job_begin newer
     job newer spawn leak
     job_dies newer
     register reused
-    reap --enforce
+    capture with_date "${step:-+0}" sweepsafe reap --enforce --format json
     expect_swept 0 leak=DELETED reused=KEPT_LIVE
     reap --enforce
     later 120 reap --enforce --format json
@@ -217,6 +217,12 @@ reap_sharing_answer() {
     bunker_does "[[ ! -e /home/bunker-leak || -e $SCRATCH/made ]] ||" \
         "(source $HARNESS/lib/host.bash; touch $SCRATCH/made; $RESPAWN) >&2" table
     reap_sharing_answer "test -e $SCRATCH/made"
+    expect_verdicts reused=KEPT_BUSY
+    intact reused
+}
+
+@test "an answer that dead runs share speaks of a tenant whose birth lies in the future" {
+    step=-1h reap_sharing_answer 'sleep 0.1'
     expect_verdicts reused=KEPT_BUSY
     intact reused
 }
