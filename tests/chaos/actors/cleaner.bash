@@ -27,24 +27,20 @@ cleaner_kill() {
     done
 }
 
-# failure_judge COMMAND ID REASON: this chaos can force two failures on a sweep, and they are only
-# counted. The oracle still has to find no loss, and no leak at the end.
-failure_judge() {
-    case $3 in
-    'left: the account '*', since passwd was locked until the deadline')
-        event failed-passwd-locked "$2"
-        ;;
-    # The id of a cut-off removal was used again and listed, but has no account at the look.
-    'listed by '*'; its removal cannot be undone: its uid '*' is taken by '*)
-        event failed-uid-taken "$2"
-        ;;
-    *) fault cleaner "$1 failed on $2: $3" ;;
+# forced_failure REASON: sets $failure if this chaos can force that on a sweep. The soak expects
+# those to be rare, and the oracle still has to find no loss and no leak.
+forced_failure() {
+    case $1 in
+    'left: the account '*', since passwd was locked until the deadline') failure=passwd-locked ;;
+    # As when a cut-off removal's id is a brief tenant's, between an answer and the look.
+    'listed by '*'; its removal cannot be undone: its uid '*' is taken by '*) failure=uid-taken ;;
+    *) return 1 ;;
     esac
 }
 
 # cleaner_account COMMAND STATUS REPORT: sets $listed to the ids that it saw listed.
 cleaner_account() {
-    local verdict id reason
+    local verdict id reason failure=
     listed=()
     case $2 in
     0 | 1 | 3) ;;
@@ -56,12 +52,13 @@ cleaner_account() {
         case $verdict in
         KEPT_LIVE) listed+=("$id") ;;
         ERROR) fault cleaner "$1: $reason" ;;
-        FAILED) failure_judge "$1" "$id" "$reason" ;;
+        FAILED) forced_failure "$reason" || fault cleaner "$1 failed on $id: $reason" ;;
         *) event "$1:$verdict" "$id" ;;
         esac
     done < <(jq --raw-output '(.agents[] | "\(.verdict) \(.id) \(.reason)"),
         (.strays[] | select(.verdict | test("DELETED|FAILED")) |
             "\(.verdict | sub("DELETED"; "stray-DELETED")) \(.kind) \(.reason)"), "ERROR - \(.errors[])"' "$3")
+    if [[ $failure ]]; then event "failed-$failure"; fi
     rm "$3"
 }
 
