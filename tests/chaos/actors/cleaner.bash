@@ -27,20 +27,21 @@ cleaner_kill() {
     done
 }
 
-# forced_failure REASON: sets $failure if this chaos can force that on a sweep. The soak expects
-# those to be rare, and the oracle still has to find no loss and no leak.
-forced_failure() {
-    case $1 in
-    'left: the account '*', since passwd was locked until the deadline') failure=passwd-locked ;;
+# failure_note ID REASON: fails unless this chaos can force that on a sweep. The soak expects those
+# to be rare, and the oracle still has to find no loss and no leak.
+failure_note() {
+    case $2 in
+    # This befalls a whole batch, so it counts once for each report.
+    'left: the account '*', since passwd was locked until the deadline') locked_out=$1 ;;
     # As when a cut-off removal's id is a brief tenant's, between an answer and the look.
-    'listed by '*'; its removal cannot be undone: its uid '*' is taken by '*) failure=uid-taken ;;
+    'listed by '*'; its removal cannot be undone: its uid '*' is taken by '*) event failed-uid-taken "$1" ;;
     *) return 1 ;;
     esac
 }
 
 # cleaner_account COMMAND STATUS REPORT: sets $listed to the ids that it saw listed.
 cleaner_account() {
-    local verdict id reason failure=
+    local verdict id reason locked_out=
     listed=()
     case $2 in
     0 | 1 | 3) ;;
@@ -52,13 +53,13 @@ cleaner_account() {
         case $verdict in
         KEPT_LIVE) listed+=("$id") ;;
         ERROR) fault cleaner "$1: $reason" ;;
-        FAILED) forced_failure "$reason" || fault cleaner "$1 failed on $id: $reason" ;;
+        FAILED) failure_note "$id" "$reason" || fault cleaner "$1 failed on $id: $reason" ;;
         *) event "$1:$verdict" "$id" ;;
         esac
     done < <(jq --raw-output '(.agents[] | "\(.verdict) \(.id) \(.reason)"),
         (.strays[] | select(.verdict | test("DELETED|FAILED")) |
             "\(.verdict | sub("DELETED"; "stray-DELETED")) \(.kind) \(.reason)"), "ERROR - \(.errors[])"' "$3")
-    if [[ $failure ]]; then event "failed-$failure"; fi
+    if [[ $locked_out ]]; then event failed-passwd-locked "$locked_out"; fi
     rm "$3"
 }
 
