@@ -381,7 +381,7 @@ The first that applies is the verdict.
 	has gone. The next enforcing *sweep* or *reap* tries again. Even a run's own
 	agent is then kept while an outside process uses its files, while a run is
 	live during which a part was made again, or under *probes = none* while new
-	contents are younger than *settle*. An undo that finds the name or uid taken
+	contents are younger than *settle*. An undo that finds the uid or group taken
 	is FAILED too, but is not tried again: see *restore*.
 
 # STRAYS

@@ -27,14 +27,18 @@ static enum succession succession_of(const struct removal *removal, const GArray
 }
 
 /* The undos before this one may have waited long, and its id have passed on since the check. */
-static bool has_successor_by_now(const struct removal *removal, struct signs signs)
+static void succession_renew(struct plan_entry *entry, const struct removal *removal)
 {
 	g_autoptr(Agent) now = restore_look(removal, NULL);
+	struct signs signs = entry->signs;
 
 	if (!now)
-		return false;
+		return;
 	signs.doubtful = now->doubt;
-	return succession_of(removal, now->parts, signs) == SUCCESSION_CERTAIN;
+
+	enum succession latest = succession_of(removal, now->parts, signs);
+	if (latest == SUCCESSION_CERTAIN || latest == SUCCESSION_UNHEARD)
+		entry->succession = latest;
 }
 
 bool undo_if_wanted(struct store *store, struct run *actor, struct plan_entry *entry,
@@ -46,11 +50,12 @@ bool undo_if_wanted(struct store *store, struct run *actor, struct plan_entry *e
 	bool wanted = entry->verdict == KEPT_LIVE || entry->verdict == KEPT_PROTECTED;
 
 	entry->succession = succession_of(removal, entry->parts_now, entry->signs);
-	if (entry->succession == SUCCESSION_UNHEARD ||
-	    (!wanted && entry->succession < SUCCESSION_TAKEN_OVER))
+	if (!wanted && entry->succession < SUCCESSION_TAKEN_OVER)
 		return true;
-	if (has_successor_by_now(removal, entry->signs))
-		entry->succession = SUCCESSION_CERTAIN;
+	if (entry->succession != SUCCESSION_CERTAIN)
+		succession_renew(entry, removal);
+	if (entry->succession == SUCCESSION_UNHEARD)
+		return true;
 
 	bool superseded = entry->succession == SUCCESSION_CERTAIN;
 	bool undone = !superseded && restore_put_back(store, removal, deadline_ms, lost, &failure);

@@ -62,6 +62,19 @@ account_in_doubt() {
     expect_equal "$(</etc/bunkerd/ssh/leak)" new
 }
 
+@test "an undo waits for a probe that is down if something has come under the id meanwhile" {
+    leak
+    kill_at_userdel real
+    register leak
+    drop_in stop <<<$'[scope]\nprotect = *'
+    bunker_does 'mkdir -p /run/bunker/leak' 'exit 1'
+    reap --enforce
+    expect_parts leak rundir
+    bunker_mode healthy
+    reap --enforce
+    expect_parts leak user home key rundir
+}
+
 @test "an undo that is killed does not take its own work for a successor's" {
     configure 'scope.key+=/etc/bunkerd/ssh/{id}.second'
     leak
