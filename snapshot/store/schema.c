@@ -1,6 +1,7 @@
 #include "snapshot/store/schema.h"
 
 #include "policy/base/fault.h"
+#include "snapshot/store/engine_tables.h"
 
 #define APPLICATION_ID 1398231123 /* "SWPS" */
 
@@ -53,7 +54,7 @@ static const char *const steps[STORE_FORMAT] = {
 
 /* Tables that an older sweepsafe can ignore. They leave the format as it is, so that it still runs.
  */
-static const char extensions[] =
+static const char extensions[] = ENGINE_TABLES
 	"CREATE TABLE IF NOT EXISTS lone_group (name TEXT PRIMARY KEY, gid TEXT) WITHOUT ROWID;"
 	"CREATE TABLE IF NOT EXISTS daemon (path TEXT, pid INTEGER, boot TEXT, written_ns INTEGER,"
 	"  pid_space INTEGER, start_ms INTEGER, PRIMARY KEY (path, pid)) WITHOUT ROWID;"

@@ -1,0 +1,4 @@
+/* The tables that only an engine's objects need. schema.c makes them. */
+#pragma once
+
+#define ENGINE_TABLES ""
