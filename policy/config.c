@@ -263,7 +263,7 @@ struct config *config_new(void)
 		.keep_history_ms = 90 * DAY_MS,
 		.max_delete = 10,
 		.min_uid = 1000,
-		.spare_forgotten = SPARE_RUNNING,
+		.spare_forgotten = SPARE_ALWAYS,
 	};
 	config->probes = g_ptr_array_new_with_free_func(probe_free);
 	config->protect = g_ptr_array_new_with_free_func(g_free);
@@ -521,10 +521,16 @@ struct config *config_recall(const char *path, const char *text, GError **error)
 	return g_steal_pointer(&config);
 }
 
+/* Folding the case alone would narrow a glob such as [!a-z]*. */
+bool config_glob_covers(const char *glob, const char *name)
+{
+	return fnmatch(glob, name, 0) == 0 || fnmatch(glob, name, FNM_CASEFOLD) == 0;
+}
+
 const char *config_protects(const struct config *config, const char *name)
 {
 	for (guint i = 0; name && i < config->protect->len; i++)
-		if (fnmatch(config->protect->pdata[i], name, 0) == 0)
+		if (config_glob_covers(config->protect->pdata[i], name))
 			return config->protect->pdata[i];
 	return NULL;
 }

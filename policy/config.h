@@ -41,6 +41,8 @@ bool config_parse_recorded(struct config *config, enum config_role role, const c
 /* A configuration of one main file that was recorded earlier. */
 struct config *config_recall(const char *path, const char *text, GError **error);
 
+/* Whether a protect glob matches the name, in any letter case. */
+bool config_glob_covers(const char *glob, const char *name);
 /* The protect glob that matches the name, or NULL. */
 const char *config_protects(const struct config *config, const char *name);
 /* Whether it has the emergency stop, `protect = *`. */

@@ -18,6 +18,7 @@ struct part {
 	/* Wall-clock times, 0 if unknown. These and the rest are not stored with a stamp. */
 	gint64 placed_ns; /* made, rewritten or moved here */
 	gint64 active_ns; /* the newest change inside it, where somebody looked */
+	gint64 activity;  /* a digest of the dates inside it, if they were all read */
 	uid_t owner;
 	bool is_directory;
 	const char *label; /* of a defined part, its section's name, interned; otherwise NULL */

@@ -10,6 +10,7 @@ struct plan_entry {
 	char *id;
 	char *user; /* NULL in a scope without accounts */
 	enum verdict verdict;
+	enum fact fact; /* of an agent: the one that decided its plan */
 	char *reason;
 	char *label;	/* of a stray: what reports call it, if not by its key */
 	char **made_by; /* these two are as in its trace, and may be NULL */

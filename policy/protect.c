@@ -131,10 +131,9 @@ static void misfit_readings_add(const struct scope *scope, const char *line, GPt
 	}
 }
 
-/* A dot or a capital may be meant, if only for another scope, so such a line is never refused. */
+/* A dot may be meant, if only for another scope, so such a line is never refused. */
 static void second_readings_add(const struct scope *scope, const char *line, GPtrArray *globs)
 {
-	g_autofree char *lower = g_ascii_strdown(line, -1);
 	bool misspelt = has(line, OUTSIDE_BRACKETS "\\\\[dwSAb]|(?:^|[-_])\\.[*+]|.[-_].*\\$$") ||
 			(has(line, "\\.(?:\\*|$)") && !fits(scope, line));
 	char *meant = misspelt ? glob_meant(scope, line) : NULL;
@@ -143,8 +142,6 @@ static void second_readings_add(const struct scope *scope, const char *line, GPt
 		g_ptr_array_add(globs, meant);
 	if (!fits(scope, line) && !has(line, "\\.[*+]"))
 		misfit_readings_add(scope, line, globs);
-	if (!g_str_equal(lower, line) && !fits(scope, line) && fits(scope, lower))
-		g_ptr_array_add(globs, g_steal_pointer(&lower));
 	/* A list of one, as YAML writes it. */
 	if (has(line, "^\\[\\w[\\w*-]{3,}\\]$"))
 		g_ptr_array_add(globs, g_strndup(line + 1, strlen(line) - 2));

@@ -19,6 +19,12 @@ struct policy {
 	char *strays; /* see strays_parse() */
 };
 
+/* How long `reap` watches an orphan. The command line may give another settle. */
+static inline gint64 policy_watch_ms(const struct policy *policy, gint64 settle_ms)
+{
+	return MAX(policy->orphan_after_ms, settle_ms);
+}
+
 struct probe {
 	char *name;   /* unique in its configuration */
 	char *origin; /* FILE:LINE */

@@ -36,7 +36,7 @@ enum fact {
 	FACT_YOUNG,
 	FACT_STRANGER, /* somebody else's process with its uid would block userdel */
 	FACT_IN_USE,
-	FACT_FORGOTTEN,
+	FACT_ALIVE, /* it shows a sign that somebody wants it, which outweighs its grounds */
 	FACT_OVER_LIMIT,
 	FACT_COUNT,
 };

@@ -248,6 +248,7 @@ void answers_ask(struct answers *answers, const GPtrArray *probes, enum answers_
 		};
 
 		struct probe_result *result = questions[i].result;
+		result->pid = probe->pid;
 		if (result->failure || is_reusable(answers, result))
 			continue;
 		result->asked_ms = answers->asked_ms;

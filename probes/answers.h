@@ -8,6 +8,7 @@ struct probe_result {
 	char *name;
 	char *signature; /* all that makes its answer; another file's probe may share the name */
 	char *failure;	 /* NULL if it answered */
+	gint64 pid;	 /* as its configuration gives it, or 0 */
 	bool retired;
 	gint64 silent_pid; /* a `pid` that fitted no process when the probe failed, or 0 */
 	guint round;	   /* the last that it was part of */

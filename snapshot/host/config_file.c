@@ -97,6 +97,19 @@ bool config_file_reread(const struct config_file *earlier, struct config_file *n
 	return true;
 }
 
+static bool is_blank(const char *text)
+{
+	return !text[strspn(text, " \t\r\n")];
+}
+
+bool config_file_is_cut(const struct config_file *file, const char *earlier)
+{
+	if (!earlier || is_blank(earlier))
+		return false;
+	return is_blank(file->text) ||
+	       (g_str_has_prefix(earlier, file->text) && !is_blank(earlier + strlen(file->text)));
+}
+
 static int is_drop_in(const struct dirent *entry)
 {
 	return entry->d_name[0] != '.' && g_str_has_suffix(entry->d_name, ".conf");

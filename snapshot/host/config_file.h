@@ -16,6 +16,9 @@ bool config_file_read(const char *path, struct config_file *file, GError **error
  */
 bool config_file_reread(const struct config_file *earlier, struct config_file *now, GError **error);
 
+/* Whether it is blank, or only the beginning of its earlier text, which may be NULL. */
+bool config_file_is_cut(const struct config_file *file, const char *earlier);
+
 /* An empty array of struct config_file, which owns them. */
 GArray *config_files_new(void);
 #define CONFIG_FILE_AT(files, i) (&g_array_index(files, struct config_file, i))

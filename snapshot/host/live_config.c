@@ -8,6 +8,7 @@ struct live_config *live_config_new_bare(void)
 
 	live->guests = config_files_new();
 	live->texts = config_files_new();
+	live->earlier = config_files_new();
 	live->accepted = g_ptr_array_new_with_free_func(g_free);
 	live->config = config_new();
 	return live;
@@ -72,6 +73,7 @@ void live_config_free(struct live_config *live)
 	config_file_clear(&live->main_file);
 	g_array_unref(live->guests);
 	g_array_unref(live->texts);
+	g_array_unref(live->earlier);
 	g_ptr_array_unref(live->accepted);
 	config_free(live->config);
 	g_free(live);
@@ -102,6 +104,31 @@ static bool mains_read(const struct live_config *live, GArray *texts, GError **e
 		if (!text_add(texts, CONFIG_FILE_AT(live->guests, i), error))
 			return false;
 	return true;
+}
+
+void live_config_recall_drop_in(struct live_config *live, const char *path, const char *text)
+{
+	const struct config_file earlier = { g_strdup(path), g_strdup(text), 0 };
+
+	accepted_add(live, &earlier);
+	g_array_append_val(live->earlier, earlier);
+}
+
+/* Beside the present text, which may be whole and meant: more probes and lines only keep more. */
+static void earlier_texts_add(const struct live_config *live, GArray *texts, guint mains)
+{
+	for (guint i = mains, end = texts->len; i < end; i++) {
+		for (guint e = 0; e < live->earlier->len; e++) {
+			const struct config_file *earlier = CONFIG_FILE_AT(live->earlier, e);
+
+			if (g_str_equal(earlier->path, CONFIG_FILE_AT(texts, i)->path) &&
+			    config_file_is_cut(CONFIG_FILE_AT(texts, i), earlier->text)) {
+				struct config_file copy = config_file_copy(earlier);
+
+				g_array_append_val(texts, copy);
+			}
+		}
+	}
 }
 
 static bool texts_equal(const GArray *one, const GArray *other)
@@ -146,6 +173,7 @@ bool live_config_refresh(struct live_config *live, bool *changed, GError **error
 	guint mains = texts->len;
 	if (!config_files_add_drop_ins(texts, error))
 		return false;
+	earlier_texts_add(live, texts, mains);
 	*changed = !texts_equal(texts, live->texts);
 	if (!*changed)
 		return true;

@@ -9,6 +9,7 @@ typedef struct live_config {
 				 ones */
 	GArray *guests;	      /* other main files, which lend their probes and protect lines */
 	GArray *texts;	      /* all that `config` was read from, the drop-ins too */
+	GArray *earlier;      /* drop-ins as they were before */
 	GPtrArray *accepted;  /* texts that a command has worked with: no slip in them is refused */
 	struct config *config;
 } LiveConfig;
@@ -29,6 +30,9 @@ struct live_config *live_config_recall(const struct config_file *recorded,
 struct live_config *live_config_new_bare(void);
 void live_config_free(struct live_config *live);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LiveConfig, live_config_free)
+
+/* From the next refresh on, this text counts too while that drop-in is cut short of it. */
+void live_config_recall_drop_in(struct live_config *live, const char *path, const char *text);
 
 /* After an error the configuration is the earlier one, and must not justify a removal. */
 bool live_config_refresh(struct live_config *live, bool *changed, GError **error);

@@ -283,6 +283,7 @@ static enum tree_step entry_measure(const struct tree_entry *entry, void *data)
 	}
 	measure->bytes += (gint64)status.stx_blocks * 512;
 	measure->newest_ns = MAX(measure->newest_ns, place_time_ns(status.stx_ctime));
+	measure->digest += (guint64)place_time_ns(status.stx_ctime);
 	if (status.stx_mask & STATX_BTIME)
 		measure->added_ns = MAX(measure->added_ns, place_time_ns(status.stx_btime));
 	if (!entry->is_directory)

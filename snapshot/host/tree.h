@@ -45,6 +45,7 @@ bool tree_is_top(const struct tree_entry *entry);
 struct tree_measure {
 	gint64 bytes;	  /* on disk */
 	gint64 newest_ns; /* the latest ctime */
+	guint64 digest;	  /* of all ctimes: a write moves it, even after a step back of the date */
 	gint64 added_ns;  /* the latest birth, or write to a file: deleting does not move it */
 };
 

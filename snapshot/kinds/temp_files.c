@@ -3,22 +3,20 @@
 #include "policy/base/clock.h"
 #include "policy/base/fault.h"
 #include "policy/base/text.h"
+#include "policy/config.h"
 #include "snapshot/host/place.h"
 #include "snapshot/host/saved_rows.h"
 #include "snapshot/host/tree.h"
 #include "snapshot/host/usage.h"
 #include "snapshot/kinds/inventory.h"
 #include "snapshot/kinds/neighbours.h"
-#include <fnmatch.h>
 
-static const char *const temporary[] = { "/tmp", "/var/tmp", NULL };
-static const char *const shared_memory[] = { "/dev/shm", NULL };
+static const char *const temporary[] = { "/tmp", "/var/tmp", "/dev/shm", NULL };
 
 struct search {
 	struct sight *sight;
 	const struct subject *subject;
 	const GArray *subuids;
-	bool is_shared_memory;
 	char *stays; /* why the file in hand may be somebody else's, or NULL */
 };
 
@@ -46,12 +44,8 @@ static const char *doubt_of(const struct search *search, const struct statx *sta
 {
 	if (place_is_mount(status))
 		return "is a mount";
-	/* Shared memory is deleted file by file, which leaves what others own. */
 	if (!is_its_uid(search, status->stx_uid))
-		return search->is_shared_memory ? NULL : "is somebody else's";
-	/* Unlike a move to the quarantine, a deletion cannot be undone. */
-	if (!search->subject->made_ns && search->is_shared_memory)
-		return "may be older than the account";
+		return "is somebody else's";
 	return born_ns(status) < search->subject->made_ns ? "is older than the account" : NULL;
 }
 
@@ -104,7 +98,7 @@ static bool is_protected(const struct sight *sight, const char *real)
 	g_autofree char *by_name = g_strconcat("tmp:", place_name(real), NULL);
 
 	for (char *const *glob = sight->protect; glob && *glob; glob++)
-		if (fnmatch(*glob, by_path, 0) == 0 || fnmatch(*glob, by_name, 0) == 0)
+		if (config_glob_covers(*glob, by_path) || config_glob_covers(*glob, by_name))
 			return true;
 	return false;
 }
@@ -154,12 +148,19 @@ static const struct account_files *account_files_recall(struct sight *sight, GEr
 	return files;
 }
 
-static bool files_observe(struct sight *sight, enum part_kind kind, const struct subject *subject,
-			  const char *const *directories, GArray *found, GError **error)
+void temp_files_spare(struct sight *sight, const struct subject *subject, GArray *found,
+		      guint position, const char *why)
 {
-	struct search search = { sight, subject, NULL, directories == shared_memory, NULL };
+	text_add_line(sight->notes, "%s has the uid of %s, but stays: %s",
+		      PART_AT(found, position)->name, subject->id, why);
+	g_array_remove_index_fast(found, position);
+}
 
-	for (; *directories; directories++)
+OBSERVER(tmp_observe)
+{
+	struct search search = { sight, subject, NULL, NULL };
+
+	for (const char *const *directories = temporary; *directories; directories++)
 		if (!sight_owned(sight, kind, *directories, subject->uid, found, error))
 			return false;
 	if (found->len == 0)
@@ -176,24 +177,17 @@ static bool files_observe(struct sight *sight, enum part_kind kind, const struct
 			return false;
 		if (!stays)
 			continue;
-		text_add_line(sight->notes, "%s has the uid of %s, but stays: %s",
-			      PART_AT(found, i)->name, subject->id, stays);
-		g_array_remove_index_fast(found, i);
+		temp_files_spare(sight, subject, found, i, stays);
 	}
 	return files;
-}
-
-OBSERVER(tmp_observe)
-{
-	return files_observe(sight, kind, subject, temporary, found, error);
-}
-
-OBSERVER(shm_observe)
-{
-	return files_observe(sight, kind, subject, shared_memory, found, error);
 }
 
 bool temp_files_include(const char *real)
 {
 	return path_is_entry_of(real, temporary);
+}
+
+OBSERVER(shm_observe)
+{
+	return true;
 }

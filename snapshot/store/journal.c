@@ -7,6 +7,7 @@
 #include "snapshot/store/markers.h"
 #include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
+#include "snapshot/store/witness.h"
 
 #define SELECT_REMOVAL \
 	"SELECT token, agent, state, run, own, chosen, reason, parts, born_ms, config_path," \
@@ -65,7 +66,10 @@ bool removal_is_restorable(const struct removal *removal)
 
 bool removal_lost_account(const struct removal *removal)
 {
-	return removal->passwd_changed_ns && removal->passwd_changed_ns != accounts_changed_ns();
+	const struct part *account = parts_with(removal->parts, IS_ACCOUNT);
+
+	return removal->passwd_changed_ns && removal->passwd_changed_ns != accounts_changed_ns() &&
+	       !(account && witness_denies(removal->passwd_changed_ns, account->name));
 }
 
 bool removal_is_past_parts(const struct removal *removal, gint64 uid)

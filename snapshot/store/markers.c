@@ -154,6 +154,16 @@ bool markers_has(const struct store *store, enum marker_kind kind, const char *k
 	return stat(path, &status) == 0 && status.st_size > 0;
 }
 
+gint64 markers_written_wall_ms(const struct store *store, enum marker_kind kind, const char *key)
+{
+	g_autofree char *path = path_of(store, kind, key);
+	struct stat status;
+
+	return stat(path, &status) < 0
+		       ? 0
+		       : status.st_mtim.tv_sec * SECOND_MS + status.st_mtim.tv_nsec / NS_PER_MS;
+}
+
 bool markers_row_exists(struct store *store, enum marker_kind kind, const char *key, bool *exists,
 			GError **error)
 {

@@ -42,6 +42,8 @@ bool markers_write_restarted(const struct store *store, const struct marker *mar
 void markers_restart(const struct store *store, enum marker_kind kind, const char *key);
 void markers_delete(const struct store *store, enum marker_kind kind, const char *key);
 bool markers_has(const struct store *store, enum marker_kind kind, const char *key);
+/* The date of its file, or 0 if there is none. */
+gint64 markers_written_wall_ms(const struct store *store, enum marker_kind kind, const char *key);
 
 /* Whether the database has its row. A run that is still opening there has none that is of use. */
 bool markers_row_exists(struct store *store, enum marker_kind kind, const char *key, bool *exists,

@@ -41,18 +41,40 @@ bool run_asks(const struct run *run, const char *kind)
 	return g_strv_contains((const char *const *)asked, kind);
 }
 
+static bool is_open_in_this_boot(const struct store *store, const struct run *run)
+{
+	return run->state != RUN_CLOSED && g_strcmp0(run->boot_id, store_boot_id(store)) == 0;
+}
+
+static bool is_past_ttl(const struct store *store, const struct run *run)
+{
+	return store_now_ms(store) - run->started_ms >= run->ttl_ms;
+}
+
 bool run_is_live(const struct store *store, const struct run *run)
 {
-	if (run->state == RUN_CLOSED || g_strcmp0(run->boot_id, store_boot_id(store)) != 0 ||
-	    store_now_ms(store) - run->started_ms >= run->ttl_ms)
-		return false;
 	/* From another pid namespace the owner cannot be seen, and unknown means alive. */
-	return run->pid_space != process_pid_space() || process_may_run(&run->owner);
+	return is_open_in_this_boot(store, run) && !is_past_ttl(store, run) &&
+	       (run->pid_space != process_pid_space() || process_may_run(&run->owner));
+}
+
+bool run_is_overdue(const struct store *store, const struct run *run)
+{
+	return is_open_in_this_boot(store, run) && is_past_ttl(store, run) &&
+	       run->pid_space == process_pid_space() && process_may_run(&run->owner);
+}
+
+bool run_goes_on(const struct store *store, const struct run *run)
+{
+	return run_is_live(store, run) || run_is_overdue(store, run);
 }
 
 const char *run_state_name(const struct store *store, const struct run *run)
 {
-	return run->state == RUN_CLOSED ? "closed" : run_is_live(store, run) ? "live" : "dead";
+	return run->state == RUN_CLOSED	    ? "closed"
+	       : run_is_live(store, run)    ? "live"
+	       : run_is_overdue(store, run) ? "overdue"
+					    : "dead";
 }
 
 static struct run *run_read(struct store *store, sqlite3_stmt *row)

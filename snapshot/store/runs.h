@@ -57,6 +57,10 @@ bool run_asks(const struct run *run, const char *kind);
 
 /* Not closed, within its time to live, and its owner not known to have exited. */
 bool run_is_live(const struct store *store, const struct run *run);
+/* Past its time to live, and its owner is seen to run. It keeps what it made, and nothing else. */
+bool run_is_overdue(const struct store *store, const struct run *run);
+/* One or the other, so not dead. */
+bool run_goes_on(const struct store *store, const struct run *run);
 const char *run_state_name(const struct store *store, const struct run *run);
 
 /* In a transaction. Sets run->serial. */

@@ -74,6 +74,14 @@ static const char extensions[] = ENGINE_TABLES
 	"CREATE TABLE IF NOT EXISTS lapse (user TEXT PRIMARY KEY, uid INTEGER, born_ms INTEGER,"
 	"  gone_ms INTEGER) WITHOUT ROWID;"
 	"CREATE INDEX IF NOT EXISTS lapse_by_time ON lapse (gone_ms);"
+	"CREATE TABLE IF NOT EXISTS remark (part TEXT, what TEXT, born_ms INTEGER, value INTEGER,"
+	"  PRIMARY KEY (part, what)) WITHOUT ROWID;"
+	"CREATE TABLE IF NOT EXISTS forgetting (part TEXT, noticed_ms INTEGER, seen_ms INTEGER,"
+	"  stands INTEGER, PRIMARY KEY (part, noticed_ms)) WITHOUT ROWID;"
+	"CREATE TABLE IF NOT EXISTS drop_in (path TEXT PRIMARY KEY, text TEXT NOT NULL,"
+	"  cut_ms INTEGER);"
+	"CREATE TABLE IF NOT EXISTS reminder (series TEXT, keep TEXT, told_ms INTEGER,"
+	"  seen_ms INTEGER, PRIMARY KEY (series, keep)) WITHOUT ROWID;"
 	"CREATE TABLE IF NOT EXISTS run_exit (run INTEGER PRIMARY KEY, status INTEGER);"
 	"CREATE TABLE IF NOT EXISTS shared_owner (run INTEGER PRIMARY KEY);";
 
@@ -85,6 +93,12 @@ void schema_extend(struct store *store)
 bool schema_has_table(struct store *store, const char *name)
 {
 	return SQL_DO(store, "SELECT 1 FROM sqlite_master WHERE name = ?", name);
+}
+
+void schema_need_table(struct store *store, const char *name)
+{
+	if (!schema_has_table(store, name))
+		schema_extend(store);
 }
 
 bool schema_check(struct store *store, int *format, GError **error)

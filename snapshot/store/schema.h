@@ -14,3 +14,5 @@ void schema_upgrade(struct store *store);
 /* In a transaction: makes the tables that a database of this format may lack. */
 void schema_extend(struct store *store);
 bool schema_has_table(struct store *store, const char *name);
+/* In a transaction: extends the schema if it lacks that table. */
+void schema_need_table(struct store *store, const char *name);

@@ -1,6 +1,7 @@
 #include "snapshot/store/sightings.h"
 
 #include "policy/base/clock.h"
+#include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
 
 /* In place of changed_ns. No part has it, so one that comes back reads as changed. */
@@ -23,8 +24,8 @@ bool sightings_find(struct store *store, struct sighting *sighting, bool *known,
 		sighting->born_ms = sqlite3_column_int64(row, 3);
 		sighting->unchanged_ms = sqlite3_column_int64(row, 4);
 		sighting->unlisted_ms = sqlite3_column_int64(row, 5);
-		sighting->listed = sqlite3_column_int(row, 6);
-		sighting->stamp.active_ns = sqlite3_column_int64(row, 7);
+		sighting->listed = (enum listers)sqlite3_column_int(row, 6);
+		sighting->stamp.activity = sqlite3_column_int64(row, 7);
 	}
 	sql_stop(row);
 	return sql_finish(store, error);
@@ -35,7 +36,7 @@ void sightings_save(struct store *store, const struct sighting *sighting)
 	SQL_DO(store, "INSERT OR REPLACE INTO sighting VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	       sighting->stamp.name, sighting->stamp.inode, sighting->stamp.born_ns,
 	       sighting->stamp.changed_ns, sighting->born_ms, sighting->unchanged_ms,
-	       sighting->unlisted_ms, sighting->listed, sighting->stamp.active_ns);
+	       sighting->unlisted_ms, sighting->listed, sighting->stamp.activity);
 }
 
 void sightings_forget(struct store *store, const char *part_name)
@@ -59,6 +60,9 @@ void sightings_prune(struct store *store)
 {
 	SQL_DO(store, "DELETE FROM sighting WHERE changed_ns = ? AND unchanged_ms < ?",
 	       OUT_OF_SIGHT, store_now_ms(store) - KEEP_OUT_OF_SIGHT_MS);
+	if (schema_has_table(store, "remark"))
+		SQL_DO(store, "DELETE FROM remark WHERE NOT EXISTS (SELECT 1 FROM sighting WHERE"
+			      " part = remark.part AND born_ms = remark.born_ms)");
 }
 
 GPtrArray *sightings_names(struct store *store, GError **error)
@@ -70,4 +74,37 @@ GPtrArray *sightings_names(struct store *store, GError **error)
 	while (sql_row(store, query))
 		g_ptr_array_add(names, sql_text(query, 0));
 	return sql_finish(store, error) ? g_steal_pointer(&names) : NULL;
+}
+
+bool sightings_read_remarks(struct store *store, const struct sighting *sighting,
+			    remark_reader *read, void *data, GError **error)
+{
+	sqlite3_stmt *rows =
+		schema_has_table(store, "remark")
+			? sql_query(store,
+				    "SELECT what, value FROM remark WHERE part = ? AND born_ms = ?",
+				    sighting->stamp.name, sighting->born_ms)
+			: NULL;
+
+	while (sql_row(store, rows))
+		read((const char *)sqlite3_column_text(rows, 0), sqlite3_column_int64(rows, 1),
+		     data);
+	return sql_finish(store, error);
+}
+
+void sightings_remark(struct store *store, const struct sighting *sighting, const char *what,
+		      gint64 value)
+{
+	schema_need_table(store, "remark");
+	SQL_DO(store,
+	       "INSERT INTO remark VALUES (?, ?, ?3, ?4) ON CONFLICT (part, what) DO UPDATE"
+	       " SET born_ms = ?3, value = ?4 WHERE born_ms != ?3 OR value != ?4",
+	       sighting->stamp.name, what, sighting->born_ms, value);
+}
+
+void sightings_withdraw(struct store *store, const struct sighting *sighting, const char *what)
+{
+	if (schema_has_table(store, "remark"))
+		SQL_DO(store, "DELETE FROM remark WHERE part = ? AND what = ?",
+		       sighting->stamp.name, what);
 }

@@ -6,12 +6,19 @@
 
 #define SIGHTING_NEVER (-1)
 
+/* Who has listed this very thing. The numbers are stored. */
+enum listers {
+	LISTERS_NONE,
+	LISTERS_LASTING,
+	LISTERS_WITH_PID, /* only probes that can retire, each of which has a remark */
+};
+
 struct sighting {
-	struct part stamp; /* only kind, name, the stamp and active_ns */
+	struct part stamp; /* only kind, name, the stamp and its activity */
 	gint64 born_ms;	   /* its birth on the steady clock, as judged when it was first seen */
 	gint64 unchanged_ms;
 	gint64 unlisted_ms; /* every `reap` since then found it unlisted; or SIGHTING_NEVER */
-	bool listed;	    /* a probe has listed this very thing */
+	enum listers listed;
 };
 
 /* Fills all but kind and name, which say what to look for. *known is false if it was never seen. */
@@ -29,3 +36,18 @@ void sightings_prune(struct store *store);
 
 /* The name of every part that was in sight at the last look. */
 GPtrArray *sightings_names(struct store *store, GError **error);
+
+/* A named number that goes with a sighting, for as long as its part is the same thing. */
+#define REMARK_UNLISTED "unlisted"   /* its unlisted_ms, before a doubt set that back */
+#define REMARK_PROTECTED "protected" /* when it was last seen to be */
+#define REMARK_LIMIT "limit"	     /* the highest max_delete that has held it back */
+#define REMARK_LISTER "listed by "   /* and a probe's name: that probe's pid */
+
+typedef void remark_reader(const char *what, gint64 value, void *data);
+
+bool sightings_read_remarks(struct store *store, const struct sighting *sighting,
+			    remark_reader *read, void *data, GError **error);
+/* These two go in a transaction. */
+void sightings_remark(struct store *store, const struct sighting *sighting, const char *what,
+		      gint64 value);
+void sightings_withdraw(struct store *store, const struct sighting *sighting, const char *what);

@@ -290,6 +290,7 @@ void batch_remove(const struct applier *applier, const struct plan *plan, GPtrAr
 					  stop);
 		jobs_conclude(applier, plan, batch);
 	}
+	g_clear_pointer(&passage.site.turn, account_turn_free);
 	g_clear_pointer(&passage.site.accounts, accounts_free);
 	g_clear_pointer(&passage.site.rows, account_files_free);
 }

@@ -161,6 +161,9 @@ static void kind_look(struct site *site, const struct sight *look, enum part_kin
 
 		g_array_set_size(job->target.found[kind], 0);
 		if (!read || !things_find(&sight, kind, job, &error) ||
+		    (removers[kind]->sift &&
+		     !removers[kind]->sift(site, &sight, &job->target, job->target.found[kind],
+					   &error)) ||
 		    !moves_plan(site, kind, &job->target, &error))
 			g_array_set_size(job->target.found[kind], 0);
 		target_fail(&job->target, &error);

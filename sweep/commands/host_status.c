@@ -5,6 +5,7 @@
 #include "snapshot/store/history.h"
 #include "snapshot/store/journal.h"
 #include "snapshot/store/lanes.h"
+#include "sweep/apply/purge.h"
 
 static bool runs_survey(struct store *store, struct report *report, GError **error)
 {
@@ -26,6 +27,35 @@ static bool runs_survey(struct store *store, struct report *report, GError **err
 	return runs != NULL;
 }
 
+/* Asks the purge's own rule about the future. Gives whole_ms unless its home goes earlier. */
+static gint64 home_left_ms(const struct store *store, const struct live_config *live,
+			   const struct removal *removal, gint64 whole_ms)
+{
+	gint64 early_ms = -1, late_ms = whole_ms;
+	bool has_home = false;
+
+	for (guint i = 0; i < removal->moves->len; i++)
+		has_home |= MOVE_AT(removal, i)->is_home && !MOVE_AT(removal, i)->purged;
+	while (has_home && late_ms - early_ms > 1) {
+		gint64 middle_ms = early_ms + (late_ms - early_ms) / 2;
+		struct removal aged = *removal;
+
+		aged.changed_ms -= middle_ms;
+		*(purge_extent(store, live, &aged, false) == PURGE_NOTHING ? &early_ms : &late_ms) =
+			middle_ms;
+	}
+	return late_ms;
+}
+
+static const char *reprieve_of(const struct report *report, const struct live_config *live,
+			       const struct removal *removal)
+{
+	for (guint i = 0; report->lost && i < report->lost->len; i++)
+		if (g_str_equal(((struct lost_tenant *)report->lost->pdata[i])->id, removal->agent))
+			return "while it is listed";
+	return config_is_stopped(live->config) ? "while protect = *" : NULL;
+}
+
 static void removal_survey(struct report *report, struct store *store, gint64 deadline_ms,
 			   const struct live_config *live, const struct removal *removal)
 {
@@ -38,8 +68,13 @@ static void removal_survey(struct report *report, struct store *store, gint64 de
 		if (!tree_measure(MOVE_AT(removal, i)->held, deadline_ms, &measure, NULL))
 			text_add_line(report->notes, "not all of the quarantine could be measured");
 
-	struct held_agent held = { g_strdup(removal->agent), g_strdup(removal->run), measure.bytes,
-				   MAX(left_ms, 0) };
+	gint64 next_ms = home_left_ms(store, live, removal, MAX(left_ms, 0));
+	struct held_agent held = { .id = g_strdup(removal->agent),
+				   .run = g_strdup(removal->run),
+				   .bytes = measure.bytes,
+				   .expires_in_ms = next_ms,
+				   .home_expires = next_ms < left_ms,
+				   .reprieve = reprieve_of(report, live, removal) };
 	g_ptr_array_add(report->quarantine, g_memdup2(&held, sizeof held));
 }
 

@@ -19,10 +19,13 @@
 #define REAP_DEADLINE_MS (10 * MINUTE_MS)
 
 /* Whether the run's verdict stands. Otherwise the agent is an orphan like any other. */
-static bool run_speaks_for(const struct plan_entry *entry)
+static bool run_speaks_for(const struct sweeper *sweeper, const struct plan_entry *entry)
 {
 	enum verdict verdict = entry->verdict;
 
+	/* The operator's choice counts only among the orphans. */
+	if (sweeper->only && entry->fact == FACT_ALIVE)
+		return false;
 	return verdict == KEPT_LIVE || verdict == KEPT_PROTECTED || verdict == KEPT_UNSURE ||
 	       (entry->grounds & GROUND_OWN && verdict != KEPT_SNAPSHOT);
 }
@@ -45,7 +48,7 @@ static bool dead_run_sweep(struct sweeper *sweeper, struct run *run, const struc
 					    .quiet_since_ms = quiet_since_ms } };
 	g_auto(Strays) strays = { 0 };
 
-	if (!task_begin(&task, &run->config,
+	if (!task_begin(&task, sweeper, &run->config,
 			live_config_recall(&run->config, NULL, file, true, error), error) ||
 	    !runs_snapshot_check(sweeper->store, run, error))
 		return false;
@@ -60,7 +63,7 @@ static bool dead_run_sweep(struct sweeper *sweeper, struct run *run, const struc
 	strays_note_agents(&strays, &task);
 	for (guint i = entries->len; i-- > 0;) {
 		*finished &= !keeps_run_open(task.live, entries->pdata[i]);
-		if (!run_speaks_for(entries->pdata[i]))
+		if (!run_speaks_for(sweeper, entries->pdata[i]))
 			g_ptr_array_remove_index_fast(entries, i);
 	}
 	if (!sweeper_conclude(sweeper, &task, error))
@@ -88,7 +91,7 @@ static void claims_settle(struct sweeper *sweeper, const struct run *run)
 static bool is_quiet(struct store *store, const struct run *run, gint64 deadline_ms)
 {
 	g_autoptr(GPtrArray) claims =
-		!run_is_live(store, run) && run->pid_space == process_pid_space() &&
+		!run_goes_on(store, run) && run->pid_space == process_pid_space() &&
 				link_drain(store, run, 0, deadline_ms) == LINK_ENDED
 			? claims_of_run(store, run, NULL)
 			: NULL;
@@ -144,7 +147,7 @@ static bool dead_runs_reap(struct sweeper *sweeper, const struct config_file *fi
 	for (guint i = runs ? runs->len : 0; i-- > 0;) {
 		const struct run *run = runs->pdata[i];
 
-		if (!run_is_live(sweeper->store, run) && !interrupt_is_pending() &&
+		if (!run_goes_on(sweeper->store, run) && !interrupt_is_pending() &&
 		    !dead_run_reap(sweeper, run->id, file, quiet->pdata[i] ? quiet_ms : 0, error))
 			return false;
 	}
@@ -197,7 +200,7 @@ static bool host_reap(struct sweeper *sweeper, const struct config_file *file, G
 	g_auto(Task) task = { .occasion.kind = OCCASION_ORPHANS };
 	g_autoptr(GError) no_scope = NULL;
 
-	if (!task_begin(&task, file, live_config_new(file, NULL, error), error))
+	if (!task_begin(&task, sweeper, file, live_config_new(file, NULL, error), error))
 		return false;
 
 	bool has_scope = live_config_check_scope(task.live, &no_scope);

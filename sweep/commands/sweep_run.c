@@ -90,7 +90,8 @@ bool sweep_run(struct sweeper *sweeper, struct run *run, const struct config_fil
 	g_auto(Task) task = { .occasion = { .kind = OCCASION_RUN, .run = run } };
 
 	if (!run_check(sweeper->store, run, error) ||
-	    !task_begin(&task, &run->config, live_config_new(file, &run->config, error), error))
+	    !task_begin(&task, sweeper, &run->config, live_config_new(file, &run->config, error),
+			error))
 		return false;
 
 	/* The watcher's sweep would lack that file's probes and protect lines. */

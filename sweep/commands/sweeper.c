@@ -4,11 +4,13 @@
 #include "policy/base/fault.h"
 #include "policy/definition.h"
 #include "snapshot/host/privileges.h"
+#include "snapshot/store/drop_ins.h"
 #include "snapshot/store/lock.h"
 #include "snapshot/watch/link.h"
 #include "sweep/apply/apply.h"
 #include "sweep/apply/record.h"
 #include "sweep/commands/host_status.h"
+#include "sweep/commands/repeats.h"
 #include "sweep/report/format.h"
 
 #include <signal.h>
@@ -34,8 +36,15 @@ bool sweeper_begin(struct sweeper *sweeper, struct store *store, struct run *act
 	sweeper->census = census_new();
 
 	const struct planner_options options = {
-		actor,	       arguments->settle_ms, arguments->max_delete,
-		sweeper->only, sweeper->review,	     sweeper->progress
+		.records = actor,
+		.settle_ms = arguments->settle_ms,
+		.max_delete = arguments->max_delete,
+		.only = sweeper->only,
+		.review = sweeper->review,
+		.progress = sweeper->progress,
+		.is_sweep = !sweeper->reaping,
+		/* `run` is its own owner, and ends with its sweep. */
+		.is_last_sweep = sweeper->enforcing || (actor && actor->owner.pid == getpid()),
 	};
 	sweeper->planner = planner_new(&options, sweeper->report->answers, sweeper->census,
 				       sweeper->report->notes);
@@ -68,6 +77,14 @@ static void report_write(struct report *report, const struct arguments *argument
 				   (GCopyFunc)(void (*)(void))g_strdup, NULL);
 }
 
+static bool is_quiet_for_person(const struct arguments *arguments)
+{
+	format_writer *write = format_find(arguments->format);
+
+	return arguments->quiet && (arguments->output || write == format_text ||
+				    write == format_markdown || write == format_github);
+}
+
 bool sweeper_end(struct sweeper *sweeper, const struct config_file *file, GError **error)
 {
 	struct report *report = sweeper->report;
@@ -82,6 +99,9 @@ bool sweeper_end(struct sweeper *sweeper, const struct config_file *file, GError
 	if ((!sweeper->actor || format_find(sweeper->arguments->format) == format_prometheus) &&
 	    !host_status_add(report, sweeper->store, file, sweeper->deadline_ms, &unsurveyed))
 		text_add_line(report->errors, "%s", unsurveyed->message);
+	if (sweeper->reaping && sweeper->actor && !sweeper->only &&
+	    is_quiet_for_person(sweeper->arguments))
+		repeats_mark(sweeper->store, file, report);
 	report_write(report, sweeper->arguments, sweeper->output);
 	return true;
 }
@@ -125,11 +145,16 @@ void sweeper_end_turn(struct sweeper *sweeper)
 	descriptor_close(&sweeper->run_fd);
 }
 
-bool task_begin(struct task *task, const struct config_file *source, struct live_config *live,
-		GError **error)
+bool task_begin(struct task *task, const struct sweeper *sweeper, const struct config_file *source,
+		struct live_config *live, GError **error)
 {
 	task->live = live;
-	task->recorded = live ? config_recall(source->path, source->text, error) : NULL;
+	/* A full or busy database must not hold up the sweep, and the next command records them. */
+	if (live && sweeper->actor)
+		drop_ins_remember(sweeper->store, &live->config->policy, NULL);
+	if (!live || !drop_ins_recall(sweeper->store, live, sweeper->report->notes, error))
+		return false;
+	task->recorded = config_recall(source->path, source->text, error);
 	if (!task->recorded)
 		return false;
 	if (!live->main_is_private && g_strcmp0(live->main_file.path, source->path) == 0)
@@ -210,9 +235,15 @@ static void entry_report(struct report *report, const struct plan *plan,
 	else if (parts_with(parts, IS_REMNANT))
 		report_add_remnants(report, entry);
 	else
-		report_add(report, &(struct finding){ entry->id, entry->verdict, entry->reason,
-						      parts, entry->due_in_ms, entry->processes,
-						      entry->made_by, entry->mark, false });
+		report_add(report, &(struct finding){ .id = entry->id,
+						      .verdict = entry->verdict,
+						      .reason = entry->reason,
+						      .parts = parts,
+						      .due_in_ms = entry->due_in_ms,
+						      .processes = entry->processes,
+						      .made_by = entry->made_by,
+						      .mark = entry->mark,
+						      .news = report_news_of(report, entry) });
 }
 
 bool sweeper_conclude(struct sweeper *sweeper, const struct task *task, GError **error)

@@ -60,8 +60,8 @@ typedef struct task {
 } Task;
 
 /* Takes `live`, which is NULL after an error. `source` has the scope, and is borrowed. */
-bool task_begin(struct task *task, const struct config_file *source, struct live_config *live,
-		GError **error);
+bool task_begin(struct task *task, const struct sweeper *sweeper, const struct config_file *source,
+		struct live_config *live, GError **error);
 void task_clear(struct task *task);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Task, task_clear)
 

@@ -166,7 +166,7 @@ static bool batch_take_up(struct sweeper *sweeper, GPtrArray *batch,
 		return true;
 
 	const struct removal *first = batch->pdata[0];
-	if (!task_begin(&task, &first->config,
+	if (!task_begin(&task, sweeper, &first->config,
 			live_config_recall(&first->config, &first->asked, guest, sweeper->reaping,
 					   error),
 			error) ||

@@ -1,5 +1,6 @@
 /* Deletes an account, which frees its uid, and writes it back. */
 #include "policy/base/clock.h"
+#include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
 #include "snapshot/host/saved_rows.h"
 #include "snapshot/store/lone_groups.h"
@@ -10,7 +11,6 @@
 #include "sweep/kinds/logout.h"
 #include "sweep/kinds/release.h"
 
-#define LOCK_PAUSE_MS 5
 #define NSS_PATIENCE_MS (5 * SECOND_MS)
 
 /* One reading of the files serves the whole batch, whose notes are all taken at one go. */
@@ -84,7 +84,6 @@ static void targets_prepare(struct site *site, const GPtrArray *targets)
 {
 	g_autoptr(GError) unread = NULL;
 	GError *error = NULL;
-	bool busy;
 
 	for (guint i = 0; i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
@@ -92,16 +91,21 @@ static void targets_prepare(struct site *site, const GPtrArray *targets)
 		target->prepared = logout_await(&target->subject, site->deadline_ms, &error);
 		target_fail(target, &error);
 	}
-	do
-		busy = account_files_busy();
-	while (busy && clock_pause(LOCK_PAUSE_MS, site->deadline_ms));
-	if (!busy && ways_choose(site, targets, &unread))
+	/* Whoever has the files now may change what is about to be read. */
+	if (account_files_busy()) {
+		AUTO_FD int fd = release_await_turn(site, targets);
+
+		site->lock_waits++;
+		if (fd < 0)
+			return;
+	}
+	if (ways_choose(site, targets, &unread))
 		return;
 	for (guint i = 0; i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
 
 		fault(&error, "left: the account %s, since %s", target->subject.user,
-		      busy ? "passwd was locked until the deadline" : unread->message);
+		      unread->message);
 		target_fail(target, &error);
 	}
 }

@@ -4,6 +4,7 @@
 #include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
 #include "snapshot/host/process.h"
+#include "sweep/kinds/account_lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,8 +13,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-/* What lckpwdf(3) locks. That call itself waits for a fixed 15 s, and with SIGALRM. */
-#define LOCK_PATH "/etc/.pwd.lock"
 #define LOCK_DRAFT "/etc/.pwd.lock+"
 #define STILL_LOCKED "the account files were still locked at the deadline; try again"
 #define LOCK_PAUSE_MS 5
@@ -42,11 +41,7 @@ static bool any_file_locked(void)
 
 bool account_files_busy(void)
 {
-	AUTO_FD int fd = open(LOCK_PATH, O_RDONLY | O_CLOEXEC);
-	struct flock lock = { .l_type = F_WRLCK };
-
-	return (fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK) ||
-	       any_file_locked();
+	return account_lock_is_taken() || any_file_locked();
 }
 
 static void file_locks_release(enum account_file count)
@@ -79,7 +74,7 @@ static enum answer file_lock_take(enum account_file file)
 	return errno == EEXIST ? ANSWER_NO : ANSWER_UNKNOWN;
 }
 
-/* All or none. They keep out a tool that skips LOCK_PATH, as shadow's do under --prefix. */
+/* All or none. They keep out a tool that skips lckpwdf, as shadow's do under --prefix. */
 static enum answer file_locks_take(GError **error)
 {
 	g_autofree char *pid = g_strdup_printf("%d", getpid());
@@ -104,39 +99,26 @@ static enum answer file_locks_take(GError **error)
 	return taken;
 }
 
-static int lock_open(GError **error)
+/* There is no queue for the locks of single files. */
+bool account_files_await_turn(int fd, gint64 deadline_ms)
 {
-	int fd = open(LOCK_PATH, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-
-	if (fd < 0)
-		fault_errno(error, "cannot open " LOCK_PATH);
-	return fd;
+	while (account_lock_await(fd, deadline_ms)) {
+		if (!any_file_locked())
+			return true;
+		account_lock_release(fd);
+		if (!clock_pause(LOCK_PAUSE_MS, deadline_ms))
+			break;
+	}
+	return false;
 }
 
-static enum answer locks_take(int fd, GError **error)
+enum answer account_files_lock_in_turn(int *fd, struct account_files **files, GError **error)
 {
-	if (fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0)
-		return ANSWER_NO;
-
 	enum answer taken = file_locks_take(error);
-	if (taken != ANSWER_YES)
-		fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_UNLCK });
-	return taken;
-}
 
-enum answer account_files_try_lock(gint64 deadline_ms, struct account_files **files, GError **error)
-{
-	AUTO_FD int fd = lock_open(error);
-	enum answer taken;
-
-	if (fd < 0)
-		return ANSWER_UNKNOWN;
-	do
-		taken = locks_take(fd, error);
-	while (taken == ANSWER_NO && clock_pause(LOCK_PAUSE_MS, deadline_ms));
 	if (taken != ANSWER_YES)
 		return taken;
-	*files = account_files_read_locked(g_steal_fd(&fd), error);
+	*files = account_files_read_locked(g_steal_fd(fd), error);
 	if (!*files) {
 		file_locks_release_all();
 		return ANSWER_UNKNOWN;
@@ -147,26 +129,23 @@ enum answer account_files_try_lock(gint64 deadline_ms, struct account_files **fi
 
 struct account_files *account_files_lock(gint64 deadline_ms, GError **error)
 {
+	AUTO_FD int fd = account_lock_open(error);
 	struct account_files *files = NULL;
+	enum answer taken = fd < 0 ? ANSWER_UNKNOWN : ANSWER_NO;
 
-	if (account_files_try_lock(deadline_ms, &files, error) == ANSWER_NO)
+	while (taken == ANSWER_NO && account_files_await_turn(fd, deadline_ms))
+		taken = account_files_lock_in_turn(&fd, &files, error);
+	if (taken == ANSWER_NO)
 		fault(error, STILL_LOCKED);
 	return files;
 }
 
 struct account_files *account_files_await(gint64 deadline_ms, GError **error)
 {
-	AUTO_FD int fd = lock_open(error);
+	AUTO_FD int fd = account_lock_open(error);
 
-	if (fd < 0)
+	if (fd < 0 || !(account_files_await_turn(fd, deadline_ms) || fault(error, STILL_LOCKED)))
 		return NULL;
-	while (any_file_locked() ||
-	       fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0) {
-		if (!clock_pause(LOCK_PAUSE_MS, deadline_ms)) {
-			fault(error, STILL_LOCKED);
-			return NULL;
-		}
-	}
 	return account_files_read_locked(g_steal_fd(&fd), error);
 }
 

@@ -6,9 +6,12 @@
 
 /* Holds the locks until it is freed. */
 struct account_files *account_files_lock(gint64 deadline_ms, GError **error);
-/* The same, but NO and no error if somebody else still has one at the deadline. */
-enum answer account_files_try_lock(gint64 deadline_ms, struct account_files **files,
-				   GError **error);
+/*
+ * The same in two steps, on a descriptor from account_lock_open(). The first is false at the
+ * deadline. The second takes the descriptor if it gets the files, and is NO if a tool came between.
+ */
+bool account_files_await_turn(int fd, gint64 deadline_ms);
+enum answer account_files_lock_in_turn(int *fd, struct account_files **files, GError **error);
 /* For a check that must leave /etc as it is: waits for the same locks, but makes no lock file. */
 struct account_files *account_files_await(gint64 deadline_ms, GError **error);
 

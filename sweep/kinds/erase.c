@@ -96,25 +96,3 @@ bool erase_tree(const char *real, GError **error)
 {
 	return erase_tree_until(real, 0, error);
 }
-
-static enum tree_step owned_erase(const struct tree_entry *entry, void *uid)
-{
-	struct statx status;
-
-	if (!place_stat(entry->parent_fd, entry->name, &status) || place_is_mount(&status) ||
-	    status.stx_uid != *(uid_t *)uid)
-		return TREE_SKIP;
-	return entry_erase(entry, NULL);
-}
-
-static void owned_directory_erase(const struct tree_entry *entry, G_GNUC_UNUSED void *unused)
-{
-	if (unlinkat(entry->parent_fd, entry->name, AT_REMOVEDIR) < 0 && errno != ENOTEMPTY)
-		tree_trouble(entry);
-}
-
-bool erase_owned(const char *real, uid_t uid, GError **error)
-{
-	return tree_walk(real, &(struct tree_visitor){ owned_erase, owned_directory_erase, &uid },
-			 error);
-}

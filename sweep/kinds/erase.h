@@ -3,7 +3,6 @@
 
 #include <glib.h>
 #include <stdbool.h>
-#include <sys/types.h>
 
 /* Takes a resolved path. What cannot go is named in the error, and the rest goes. */
 bool erase_tree(const char *real, GError **error);
@@ -12,6 +11,3 @@ bool erase_tree_until(const char *real, gint64 deadline_ms, GError **error);
 
 /* Opens up the caller's own closed directories, so that all of a tree can be looked at. */
 void erase_unlock(const char *real);
-
-/* Deletes only what the uid owns of a tree, and enters nobody else's directory. */
-bool erase_owned(const char *real, uid_t uid, GError **error);

@@ -1,18 +1,51 @@
 /* The files that are an account's only by their owner, and that the uid's next owner would get. */
+#include "policy/base/descriptor.h"
+#include "snapshot/host/place.h"
+#include "snapshot/host/stamp.h"
 #include "snapshot/kinds/at_jobs.h"
 #include "snapshot/kinds/temp_files.h"
-#include "sweep/kinds/erase.h"
+#include "snapshot/store/traces.h"
 #include "sweep/kinds/remover.h"
 
-/* In the quarantine it would still take up the memory. */
-static STEP(memory_free)
+/* Anybody can give a file that uid, and a container has its own users with the same numbers. */
+static bool is_outsiders(struct store *store, const struct run *run, const char *real,
+			 bool *outsiders, GError **error)
 {
-	for (guint i = 0; i < found->len; i++)
-		if (!erase_owned(PART_AT(found, i)->name, (uid_t)target->subject.uid, error))
+	g_autoptr(Trace) trace = NULL;
+
+	if (!traces_find(store, run, TRACE_TMP, real, &trace, error))
+		return false;
+
+	AUTO_FD int parent_fd = trace && trace->by_other ? place_open_parent(real) : -1;
+	struct part now = { 0 };
+	*outsiders =
+		parent_fd >= 0 && part_stamp(&now, parent_fd, place_name(real)) == ANSWER_YES &&
+		part_is_same(&(struct part){ .inode = trace->inode, .born_ns = trace->born_ns },
+			     &now);
+	return true;
+}
+
+/* Where the agent is not the run's own, its own daemon and processes are outsiders to the watcher.
+ */
+static SIFT(outsiders_spare)
+{
+	g_autoptr(Run) run = NULL;
+
+	if (found->len > 0 && target->removal->own &&
+	    !runs_find(site->store, target->removal->run, &run, error))
+		return false;
+	for (guint i = run ? found->len : 0; i-- > 0;) {
+		bool outsiders = false;
+
+		if (!is_outsiders(site->store, run, PART_AT(found, i)->name, &outsiders, error))
 			return false;
+		if (outsiders)
+			temp_files_spare(sight, &target->subject, found, i,
+					 "a process outside the job made it, or wrote to it");
+	}
 	return true;
 }
 
 const struct remover at_job_remover = { .includes = at_jobs_include };
-const struct remover tmp_remover = { .includes = temp_files_include };
-const struct remover shm_remover = { .take = memory_free };
+const struct remover tmp_remover = { .sift = outsiders_spare, .includes = temp_files_include };
+const struct remover shm_remover = { 0 };

@@ -1,16 +1,20 @@
 #include "sweep/kinds/release.h"
 
 #include "policy/base/clock.h"
+#include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
 #include "snapshot/host/occupants.h"
 #include "snapshot/host/place.h"
 #include "snapshot/host/saved_rows.h"
+#include "snapshot/store/witness.h"
 #include "sweep/kinds/account_edits.h"
 #include "sweep/kinds/account_files.h"
 #include "sweep/kinds/account_notices.h"
 
 /* However short max_answer_age is, it must leave time to write the journal. */
 #define SHORTEST_WINDOW_MS 250
+/* How long useradd may be kept waiting for a check, whose probes may in turn wait for useradd. */
+#define LONGEST_TURN_MS SECOND_MS
 
 void release_repeat(struct target *target, enum phase phase)
 {
@@ -66,17 +70,62 @@ static void all_fail(const GPtrArray *targets, GError **error)
 	g_clear_error(error);
 }
 
+static void all_repeat(const GPtrArray *targets)
+{
+	for (guint i = 0; i < targets->len; i++)
+		if (release_goes_on(targets->pdata[i]))
+			((struct target *)targets->pdata[i])->next = PHASE_RELEASE;
+}
+
+int release_await_turn(struct site *site, const GPtrArray *targets)
+{
+	GError *error = NULL;
+	AUTO_FD int fd = site->turn ? account_turn_claim(g_steal_pointer(&site->turn))
+				    : account_lock_open(&error);
+
+	if (fd >= 0 && account_files_await_turn(fd, site->deadline_ms))
+		return g_steal_fd(&fd);
+	for (guint i = 0; !error && i < targets->len; i++) {
+		struct target *target = targets->pdata[i];
+
+		if (release_goes_on(target))
+			g_string_printf(
+				target->failure,
+				"left: the account %s, since passwd was locked until the deadline",
+				target->subject.user);
+	}
+	all_fail(targets, &error);
+	return -1;
+}
+
+/*
+ * After a wait the evidence is checked again. On a host where there is always a queue that would
+ * never end, so from the second wait on the lock is kept through the check.
+ */
+static struct account_files *files_take(struct site *site, const GPtrArray *targets, GError **error)
+{
+	gint64 patience_ms = clock_boot_ms() + RELEASE_PATIENCE_MS;
+	AUTO_FD int fd = release_await_turn(site, targets);
+	struct account_files *files = NULL;
+
+	if (fd < 0)
+		return NULL;
+	if (clock_left_ms(patience_ms) == 0) {
+		if (site->lock_waits++ > 0)
+			site->turn = account_turn_keep(g_steal_fd(&fd), LONGEST_TURN_MS);
+		all_repeat(targets);
+	} else if (account_files_lock_in_turn(&fd, &files, error) == ANSWER_NO) {
+		all_repeat(targets);
+	}
+	return files;
+}
+
 /* Sees under the locks that no name or uid has changed hands. NULL if no target goes on. */
 static struct account_files *files_lock(struct site *site, const GPtrArray *targets)
 {
-	g_autoptr(AccountFiles) files = NULL;
 	GError *error = NULL;
+	g_autoptr(AccountFiles) files = files_take(site, targets, &error);
 
-	if (account_files_try_lock(clock_boot_ms() + RELEASE_PATIENCE_MS, &files, &error) ==
-	    ANSWER_NO)
-		for (guint i = 0; i < targets->len; i++)
-			if (release_goes_on(targets->pdata[i]))
-				release_repeat(targets->pdata[i], PHASE_RELEASE);
 	if (!files || !accounts_refresh(&site->accounts, &error)) {
 		all_fail(targets, &error);
 		return NULL;
@@ -226,12 +275,10 @@ static bool departures_mark(struct site *site, const GPtrArray *targets, gint64 
 }
 
 /* Gives those that have left passwd, though the other files may have failed. NULL for none. */
-static GPtrArray *files_rewrite(struct site *site, const GPtrArray *targets, GError **error)
+static GPtrArray *departures_write(struct site *site, struct account_files *files,
+				   const GPtrArray *targets, gint64 before_ns, GError **error)
 {
-	g_autoptr(AccountFiles) files = files_lock(site, targets);
-	gint64 before_ns = accounts_changed_ns();
-
-	if (!files || !departures_mark(site, targets, before_ns, error))
+	if (!departures_mark(site, targets, before_ns, error))
 		return NULL;
 
 	g_autoptr(GPtrArray) departures = departures_gather(files, targets);
@@ -239,6 +286,22 @@ static GPtrArray *files_rewrite(struct site *site, const GPtrArray *targets, GEr
 	if (!account_files_write_removal(files, error) && accounts_changed_ns() == before_ns)
 		return NULL;
 	return g_steal_pointer(&departures);
+}
+
+static GPtrArray *files_rewrite(struct site *site, const GPtrArray *targets, GError **error)
+{
+	g_autoptr(AccountFiles) files = files_lock(site, targets);
+	gint64 before_ns = accounts_changed_ns();
+
+	if (!files)
+		return NULL;
+	witnesses_prune(site->store);
+
+	bool has_witness = witness_make(before_ns);
+	GPtrArray *departures = departures_write(site, files, targets, before_ns, error);
+	if (has_witness)
+		witness_dismiss(before_ns);
+	return departures;
 }
 
 void release_by_rewrite(struct site *site, const GPtrArray *targets)

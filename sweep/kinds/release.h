@@ -1,6 +1,6 @@
 /*
- * The two ways to delete accounts whose removal has come to its last phase. Neither waits for long.
- * A target that must wait, or whose processes are back, is set to go through a phase again.
+ * The two ways to delete accounts whose removal has come to its last phase.
+ * A target that has had to wait, or whose processes are back, is set to go through a phase again.
  */
 #pragma once
 
@@ -20,6 +20,10 @@ void release_by_userdel(struct site *site, const GPtrArray *targets);
  * Afterwards would be too late, since the uid may have a new owner before we have the locks again.
  */
 void release_numbered_rows(struct site *site, const GPtrArray *all);
+
+/* Queues for shadow's lock, and gives the descriptor that holds it. With -1 the targets have
+ * failed. */
+int release_await_turn(struct site *site, const GPtrArray *targets);
 
 /* Has it go back to that phase, and be prepared afresh. */
 void release_repeat(struct target *target, enum phase phase);

@@ -5,6 +5,7 @@
 #include "snapshot/host/census.h"
 #include "snapshot/kinds/observer.h"
 #include "snapshot/store/journal.h"
+#include "sweep/kinds/account_lock.h"
 
 /* Where a batch is being removed. */
 struct site {
@@ -18,7 +19,9 @@ struct site {
 	gint64 fresh_until_ms; /* after that, the latest check is too old to act on */
 	gint64 checked_ms;     /* when that check ended */
 	enum phase phase;
-	int lock_fd; /* what keeps other sweeps from these agents */
+	int lock_fd;		   /* what keeps other sweeps from these agents */
+	unsigned lock_waits;	   /* how often it has had to wait for shadow's lock */
+	struct account_turn *turn; /* that lock, kept through a check; or NULL */
 };
 
 struct target {
@@ -53,8 +56,13 @@ typedef STEP(remover_step);
 		  G_GNUC_UNUSED gint64 deadline_ms, GPtrArray *lost, G_GNUC_UNUSED GError **error)
 typedef PUT_BACK(remover_return);
 
+#define SIFT(name) \
+	bool name(const struct site *site, struct sight *sight, const struct target *target, \
+		  GArray *found, GError **error)
+
 /* Each member may be NULL. */
 struct remover {
+	SIFT((*sift));	    /* after each look, takes out of `found` what the database speaks for */
 	remover_step *note; /* writes down what the way back needs, before anything changes */
 	remover_step *take; /* in its phase, for every target, whatever was found */
 	void (*take_all)(struct site *site, enum part_kind kind, GPtrArray *targets); /* or so */

@@ -116,8 +116,11 @@ void release_by_userdel(struct site *site, const GPtrArray *targets)
 			      target->subject.user);
 		else if (i > 0 && clock_left_ms(stale_ms) == 0)
 			target->next = PHASE_RELEASE;
-		/* userdel would wait for the lock itself, but then act on old evidence. */
-		else if (account_files_busy())
+		/*
+		 * userdel would wait for the lock itself, but then act on old evidence. Where there
+		 * is always a queue it has to, since the lock cannot be handed to it.
+		 */
+		else if (site->lock_waits < RELEASE_TRIES - 1 && account_files_busy())
 			release_repeat(target, PHASE_RELEASE);
 		else if (target_has_account_now(site, target, &error) == ANSWER_YES)
 			account_delete(site, target, &error);

@@ -5,23 +5,27 @@
 #include "snapshot/host/place.h"
 #include "snapshot/host/tree.h"
 #include "snapshot/kinds/defined.h"
+#include "snapshot/store/markers.h"
 #include "snapshot/store/sightings.h"
 
 /* File times come from a coarser clock than ours, and small steps of the date are routine. */
 #define SLACK_MS SECOND_MS
 
 /* An extra has no past of its own, so its dates count as the last part's. */
-static void activity_note(struct agent *agent, guint position, gint64 active_ns)
+static void activity_note(struct agent *agent, guint position, gint64 active_ns, guint64 digest)
 {
 	struct part *part = PART_AT(agent->parts, MIN(position, agent->parts->len - 1));
 
 	part->active_ns = MAX(part->active_ns, active_ns);
+	part->activity = (gint64)((guint64)part->activity + digest);
 }
 
 void age_measure_activity(const struct occasion *occasion, struct agent *agent)
 {
 	g_autoptr(GArray) all = parts_join(agent->parts, agent->extras);
 
+	for (guint i = 0; i < agent->parts->len; i++)
+		PART_AT(agent->parts, i)->activity = 0;
 	for (guint i = 0; agent->parts->len > 0 && i < all->len && !agent->doubt; i++) {
 		const struct part *part = PART_AT(all, i);
 		struct tree_measure measure = { 0 };
@@ -33,7 +37,7 @@ void age_measure_activity(const struct occasion *occasion, struct agent *agent)
 		     (real && !tree_measure(real, occasion->deadline_ms, &measure, &error))))
 			agent->doubt = g_strdup_printf("cannot tell when it was last active: %s",
 						       error->message);
-		activity_note(agent, i, measure.newest_ns);
+		activity_note(agent, i, measure.newest_ns, measure.digest);
 	}
 }
 
@@ -41,14 +45,14 @@ void age_check_still_idle(const struct occasion *occasion, struct candidate *can
 {
 	struct agent *agent = candidate->agent;
 
-	if (candidate->unfinished || (candidate->evidence.grounds & GROUND_CHOSEN))
+	if (!candidate->measured)
 		return;
 	age_measure_activity(occasion, agent);
 	for (guint i = 0; i < agent->parts->len && !agent->doubt; i++) {
 		const struct part *part = PART_AT(agent->parts, i);
 		const struct part *was = parts_find(candidate->decided, part->name);
 
-		if (was && was->active_ns != part->active_ns)
+		if (was && was->activity != part->activity)
 			agent->doubt = g_strdup_printf("something in %s changed after the decision",
 						       part->name);
 	}
@@ -172,56 +176,83 @@ void age_weigh_extras(const struct occasion *occasion, struct candidate *candida
 					   : occasion->run && predates_run(occasion, extra)))
 			g_array_remove_index(agent->extras, i);
 		else if (agent->parts->len > 0)
-			activity_note(agent, G_MAXUINT, extra->placed_ns);
+			activity_note(agent, G_MAXUINT, extra->placed_ns, 0);
 	}
 }
 
-static enum answer unsettled(struct candidate *candidate, gint64 age_ms, gint64 settle_ms,
-			     char **why)
+/* What is left of the watch for orphans. */
+static gint64 watch_left_ms(const struct age_terms *terms, const struct past *past)
+{
+	gint64 watched_ms = past->unlisted_ms == SIGHTING_NEVER
+				    ? 0
+				    : MAX(terms->asked_ms - past->unlisted_ms, 0);
+
+	return policy_watch_ms(terms->policy, terms->settle_ms) - watched_ms;
+}
+
+/* Ends the reason with what is to come, and names no time that would pass without a removal. */
+static enum answer young(struct candidate *candidate, const char *age, const char *taker,
+			 gint64 left_ms, const char *setting, char **why)
+{
+	g_autofree char *left = duration_format(left_ms);
+
+	if (candidate->sign) {
+		*why = g_strdup_printf("%s; it will stay when older too, since %s", age,
+				       candidate->sign);
+		return ANSWER_YES;
+	}
+	candidate->entry->due_in_ms = left_ms;
+	*why = g_strdup_printf("%s; %s can take it in %s at the earliest (%s)", age, taker, left,
+			       setting);
+	return ANSWER_YES;
+}
+
+static enum answer unsettled(struct candidate *candidate, const struct age_terms *terms,
+			     gint64 age_ms, char **why)
 {
 	g_autofree char *age = duration_format(age_ms);
-	g_autofree char *wait = duration_format(settle_ms - MAX(age_ms, 0));
 
-	if (settle_ms == 0) {
+	if (terms->settle_ms == 0) {
 		*why = g_strdup_printf("%s; new since the snapshot, and settle is 0",
 				       candidate->origin);
 		return ANSWER_NO;
 	}
-	if (age_ms >= settle_ms) {
+	if (age_ms >= terms->settle_ms) {
 		*why = g_strdup_printf("%s; at least %s old, so past settle", candidate->origin,
 				       age);
 		return ANSWER_NO;
 	}
-	candidate->entry->due_in_ms = settle_ms - MAX(age_ms, 0);
-	*why = g_strdup_printf("%s; %s old, settles in %s (--settle)", candidate->origin, age,
-			       wait);
-	return ANSWER_YES;
+
+	g_autofree char *whole = g_strdup_printf("%s; %s old", candidate->origin, age);
+	gint64 left_ms = terms->settle_ms - MAX(age_ms, 0);
+	if (terms->is_last_sweep && !candidate->unfinished)
+		return young(candidate, whole, "`reap`",
+			     MAX(left_ms, watch_left_ms(terms, &candidate->past)),
+			     "--settle, orphan_after", why);
+	return young(candidate, whole, candidate->unfinished ? "a sweep" : "a sweep of this run",
+		     left_ms, "--settle", why);
 }
 
-static enum answer unwatched(struct candidate *candidate, gint64 asked_ms, gint64 watch_ms,
-			     char **why)
+static enum answer unwatched(struct candidate *candidate, const struct age_terms *terms, char **why)
 {
 	bool first = candidate->past.unlisted_ms == SIGHTING_NEVER;
-	gint64 watched_ms = first ? 0 : MAX(asked_ms - candidate->past.unlisted_ms, 0);
-	g_autofree char *watched = duration_format(watched_ms);
-	g_autofree char *wait = duration_format(watch_ms - watched_ms);
+	gint64 left_ms = watch_left_ms(terms, &candidate->past);
+	g_autofree char *watched =
+		duration_format(policy_watch_ms(terms->policy, terms->settle_ms) - left_ms);
 
-	if (!first && watched_ms >= watch_ms) {
+	if (!first && left_ms <= 0) {
 		*why = g_strdup_printf("an orphan at every pass for %s", watched);
 		return ANSWER_NO;
 	}
-	candidate->entry->due_in_ms = watch_ms - watched_ms;
-	*why = first ? g_strdup_printf("unlisted, but not yet watched; due %s after a first `reap` "
-				       "(orphan_after, --only)",
-				       wait)
-		     : g_strdup_printf("unlisted for %s; due in %s (orphan_after, --only)", watched,
-				       wait);
-	return ANSWER_YES;
+
+	g_autofree char *age = first ? g_strdup("unlisted, but not yet watched")
+				     : g_strconcat("unlisted for ", watched, NULL);
+	return young(candidate, age, "`reap`", left_ms, "orphan_after, --only", why);
 }
 
 /* With no probe to ask, only new contents show that a half-removed directory is in use again. */
 static enum answer reoccupied(const struct occasion *occasion, struct candidate *candidate,
-			      gint64 settle_ms, char **why)
+			      const struct age_terms *terms, char **why)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GPtrArray) paths =
@@ -233,22 +264,28 @@ static enum answer reoccupied(const struct occasion *occasion, struct candidate 
 	if (error)
 		return fact_unreadable(error, why);
 
-	gint64 age_ms = clock_wall_ms() - measure.added_ns / NS_PER_MS;
-	if (age_ms >= store_now_ms(occasion->store) - candidate->unfinished->changed_ms)
-		return ANSWER_NO;
-	return unsettled(candidate, age_ms, settle_ms, why);
+	gint64 begun_ago_ms = store_now_ms(occasion->store) - candidate->unfinished->changed_ms;
+	gint64 written_ms = markers_written_wall_ms(occasion->store, MARKER_REMOVAL,
+						    candidate->unfinished->token);
+	/* The marker was dated by the same clock as the contents, so it shows a step forward. */
+	gint64 stepped_ms = written_ms ? clock_wall_ms() - written_ms - begun_ago_ms : 0;
+	gint64 age_ms = clock_wall_ms() - measure.added_ns / NS_PER_MS -
+			(stepped_ms > SLACK_MS ? stepped_ms : 0);
+	return age_ms >= begun_ago_ms ? ANSWER_NO : unsettled(candidate, terms, age_ms, why);
 }
 
-enum answer age_is_young(const struct occasion *occasion, const struct policy *policy,
-			 gint64 settle_ms, gint64 asked_ms, struct candidate *candidate, char **why)
+enum answer age_is_young(const struct occasion *occasion, const struct age_terms *terms,
+			 struct candidate *candidate, char **why)
 {
 	if (occasion->kind == OCCASION_RUN)
-		return unsettled(candidate, asked_ms - age_present_since_ms(occasion, candidate),
-				 settle_ms, why);
+		return unsettled(candidate, terms,
+				 terms->asked_ms - MAX(age_present_since_ms(occasion, candidate),
+						       candidate->past.protected_ms),
+				 why);
 	if (occasion->kind == OCCASION_ORPHANS)
-		return unwatched(candidate, asked_ms, MAX(policy->orphan_after_ms, settle_ms), why);
-	if (candidate->unfinished && policy->no_probes)
-		return reoccupied(occasion, candidate, settle_ms, why);
+		return unwatched(candidate, terms, why);
+	if (candidate->unfinished && terms->policy->no_probes)
+		return reoccupied(occasion, candidate, terms, why);
 	/* What a dead run cannot prove its own is left to the watch for orphans. */
 	*why = g_strdup(candidate->origin);
 	return candidate->unfinished ? ANSWER_NO : ANSWER_YES;

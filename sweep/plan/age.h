@@ -3,9 +3,10 @@
 
 #include "sweep/plan/candidate.h"
 
-/* Under `probes = none`, where activity renews age: finds the newest change inside each part. */
+/* Finds the newest change inside each part, which renews its age. */
 void age_measure_activity(const struct occasion *occasion, struct agent *agent);
-/* The same for one candidate just before its removal. Activity since the plan is a doubt. */
+/* The same again, just before a measured candidate's removal. Activity since the plan is a doubt.
+ */
 void age_check_still_idle(const struct occasion *occasion, struct candidate *candidate);
 
 /* The steady time since which all its parts are proved to have stood as they do now. */
@@ -21,10 +22,13 @@ const struct part *age_predating_part(const struct occasion *occasion,
 /* Drops the extras that are older than the run, which stay. A new one makes the agent young. */
 void age_weigh_extras(const struct occasion *occasion, struct candidate *candidate);
 
-/*
- * FACT_YOUNG. Also sets due_in_ms, and gives a reason with NO too. A tenant may have been
- * registered since the probes were asked, so age stops at asked_ms.
- */
-enum answer age_is_young(const struct occasion *occasion, const struct policy *policy,
-			 gint64 settle_ms, gint64 asked_ms, struct candidate *candidate,
-			 char **why);
+struct age_terms {
+	const struct policy *policy;
+	gint64 settle_ms;
+	gint64 asked_ms; /* a tenant may have been registered since, so age stops there */
+	bool is_last_sweep;
+};
+
+/* FACT_YOUNG. Also sets due_in_ms, and gives a reason with NO too. */
+enum answer age_is_young(const struct occasion *occasion, const struct age_terms *terms,
+			 struct candidate *candidate, char **why);

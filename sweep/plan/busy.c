@@ -1,6 +1,8 @@
 #include "sweep/plan/busy.h"
 
 #include "policy/base/clock.h"
+#include "snapshot/host/occupants.h"
+#include "snapshot/host/saved_rows.h"
 #include "sweep/plan/age.h"
 
 /* A survey reads every descriptor on the host, so removals that follow closely share one. */
@@ -106,26 +108,48 @@ enum answer busy_in_use(struct busy *busy, const struct occasion *occasion,
 	return used;
 }
 
-enum answer busy_forgotten(struct busy *busy, const struct occasion *occasion,
-			   enum spare_forgotten spare, struct candidate *candidate, char **why)
+/* 1 if a process, such as a rootless container's, has one of its subordinate uids; 0; or -1. */
+static int subordinates_count(struct sight *sight, const struct agent *agent)
 {
-	g_auto(Company) company = { 0 };
-	g_autoptr(GError) error = NULL;
+	if (!g_datalist_get_data(&sight->memory, "occupants")) {
+		g_datalist_set_data_full(&sight->memory, "occupants", occupants_scan(NULL),
+					 (GDestroyNotify)occupants_free);
+		g_datalist_set_data_full(&sight->memory, "occupants' files",
+					 account_files_read(NULL),
+					 (GDestroyNotify)account_files_free);
+	}
 
-	/* Where tenants have accounts, what has neither account, home nor defined part is no
-	 * tenant. */
-	bool is_scrap = scope_pattern(occasion->scope, IS_ACCOUNT) &&
-			!parts_with(candidate->agent->parts, IS_ACCOUNT | IS_HOME) &&
-			!parts_with(candidate->agent->extras, IS_DEFINED);
+	const struct occupants *occupants = g_datalist_get_data(&sight->memory, "occupants");
+	const struct account_files *files = g_datalist_get_data(&sight->memory, "occupants' files");
+	g_autofree char *saved = occupants && files ? rows_save(files, agent->user) : NULL;
+	g_autoptr(GArray) subuids = saved ? rows_subuids(files, saved) : NULL;
+	return saved ? occupants_find(occupants, (uid_t)parts_uid(agent->parts), subuids) != 0 : -1;
+}
 
-	if (!candidate->past.listed || spare == SPARE_NEVER || is_scrap)
+static int newcomers_count(struct census *census, const struct census_subject *subject)
+{
+	g_auto(Company) company = { .own_pids = g_hash_table_new(NULL, NULL) };
+
+	return census_recall(census, subject, process_count, &company, NULL)
+		       ? (int)g_hash_table_size(company.own_pids)
+		       : -1;
+}
+
+enum answer busy_has_process(struct busy *busy, struct sight *sight, const struct store *store,
+			     const struct agent *agent, const struct removal *since, char **why)
+{
+	gint64 uid = parts_uid(agent->parts);
+	int count = uid < 0 ? parts_with(agent->parts, IS_PROCESS) != NULL
+		    : since ? newcomers_count(busy->census,
+					      &(struct census_subject){
+						      (uid_t)uid,
+						      since->changed_ms - store_boot_ms(store) })
+			    : census_count(busy->census, (uid_t)uid);
+
+	if (count == 0 && uid >= 0 && !since)
+		count = subordinates_count(sight, agent);
+	if (count == 0)
 		return ANSWER_NO;
-	if (spare == SPARE_RUNNING && !company_find(busy, occasion, candidate, &company, &error))
-		return fact_unreadable(error, why);
-	if (spare == SPARE_RUNNING && g_hash_table_size(company.own_pids) == 0)
-		return ANSWER_NO;
-	*why = g_strdup_printf("a probe listed it earlier, and its daemon may have forgotten it%s "
-			       "(spare_forgotten, reap --only)",
-			       spare == SPARE_RUNNING ? "; it has processes" : "");
-	return ANSWER_YES;
+	*why = g_strdup(count < 0 ? "its processes cannot be examined" : "it has processes");
+	return count < 0 ? ANSWER_UNKNOWN : ANSWER_YES;
 }

@@ -13,10 +13,15 @@ struct busy {
 /* Before a check, which goes by what this saw. */
 void busy_look_again(struct busy *busy);
 
-/* FACT_STRANGER, FACT_IN_USE and FACT_FORGOTTEN. */
+/* FACT_STRANGER and FACT_IN_USE. */
 enum answer busy_stranger(struct busy *busy, const struct occasion *occasion,
 			  struct candidate *candidate, char **why);
 enum answer busy_in_use(struct busy *busy, const struct occasion *occasion,
 			struct candidate *candidate, char **why);
-enum answer busy_forgotten(struct busy *busy, const struct occasion *occasion,
-			   enum spare_forgotten spare, struct candidate *candidate, char **why);
+
+/*
+ * Whether any process has its uid or one of its subordinate uids. Given a removal, only one of its
+ * own that has started since that began.
+ */
+enum answer busy_has_process(struct busy *busy, struct sight *sight, const struct store *store,
+			     const struct agent *agent, const struct removal *since, char **why);

@@ -13,6 +13,12 @@ struct past {
 	gint64 unlisted_ms;  /* since when every earlier `reap` found it unlisted, or SIGHTING_NEVER
 			      */
 	bool listed;
+
+	/* These are recalled only for an agent that no probe lists now. */
+	bool listers_retired;	  /* all that ever listed it */
+	gint64 first_unlisted_ms; /* as unlisted_ms, but no doubt or protection sets it back */
+	gint64 protected_ms;	  /* when it was last seen protected, or 0 */
+	gint64 limit;		  /* the highest max_delete that has held it back, or -1 */
 };
 
 struct candidate {
@@ -25,6 +31,8 @@ struct candidate {
 	bool watched; /* the watcher saw the last write to each part, whoever made it */
 	char *origin; /* what is known of who made it */
 	struct past past;
+	char *sign;    /* of life, if it is young and shows one */
+	bool measured; /* its age counts from the last write inside its parts */
 
 	struct evidence evidence;
 	struct decision decision;

@@ -160,14 +160,56 @@ static enum answer is_unreviewed(const struct sources *from, const struct candid
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
-static enum answer is_over_limit(guint aged_due, gint64 limit, char **why)
+gint64 sources_settle_ms(const struct sources *sources)
 {
-	if (aged_due <= limit)
+	return sources->settle_ms < 0 ? sources->live->config->policy.settle_ms
+				      : sources->settle_ms;
+}
+
+gint64 sources_max_delete(const struct sources *sources)
+{
+	return sources->max_delete < 0 ? sources->live->config->policy.max_delete
+				       : sources->max_delete;
+}
+
+static enum answer is_young(const struct sources *from, struct candidate *candidate, char **why)
+{
+	const struct age_terms terms = {
+		.policy = &from->live->config->policy,
+		.settle_ms = sources_settle_ms(from),
+		.asked_ms = store_boot_ms(from->occasion.store) + from->answers->asked_ms,
+		.is_last_sweep = from->is_last_sweep,
+	};
+
+	return age_is_young(&from->occasion, &terms, candidate, why);
+}
+
+/* Nobody has reviewed what its processes are doing now. */
+static enum answer is_running_unreviewed(struct sources *from, const struct candidate *candidate,
+					 char **why)
+{
+	g_autofree char *running = NULL;
+	enum answer runs = busy_has_process(&from->busy, &from->sight, from->occasion.store,
+					    candidate->agent, NULL, &running);
+
+	if (runs != ANSWER_NO)
+		*why = g_strconcat(running,
+				   ", and a plan ends none; if it is no tenant, use --only", NULL);
+	return runs;
+}
+
+/* That a few have been dealt with says nothing of the rest, so only a higher limit lets them go. */
+static enum answer is_over_limit(const struct sources *from, char **why)
+{
+	gint64 limit = sources_max_delete(from);
+
+	if (from->aged_due <= limit && from->tripped_limit < limit)
 		return ANSWER_NO;
 	*why = g_strdup_printf(
-		"%u agents are due by age alone, over the limit of %d; check the probes, "
-		"then use --max-delete or reap --only-from",
-		aged_due, (int)limit);
+		"%u agents are due by age alone, %sover the limit of %d; check the probes, "
+		"then use %s--max-delete or reap --only-from",
+		from->aged_due, from->aged_due <= limit ? "and an earlier pass found some " : "",
+		(int)limit, from->aged_due <= limit ? "a higher " : "");
 	return ANSWER_YES;
 }
 
@@ -175,7 +217,6 @@ static enum answer fact_gather(struct sources *from, enum fact fact, struct cand
 			       char **why)
 {
 	const struct occasion *occasion = &from->occasion;
-	const struct policy *policy = &from->live->config->policy;
 
 	switch (fact) {
 	case FACT_PROTECTED:
@@ -201,22 +242,16 @@ static enum answer fact_gather(struct sources *from, enum fact fact, struct cand
 	case FACT_PEER_OPEN:
 		return peers_were_open(&from->peers, occasion, candidate, why);
 	case FACT_YOUNG:
-		return age_is_young(
-			occasion, policy, from->settle_ms < 0 ? policy->settle_ms : from->settle_ms,
-			store_boot_ms(occasion->store) + from->answers->asked_ms, candidate, why);
+		return is_young(from, candidate, why);
 	case FACT_STRANGER:
-		return from->review ? review_has_processes(from->busy.census, &from->sight,
-							   candidate->agent, why)
+		return from->review ? is_running_unreviewed(from, candidate, why)
 				    : busy_stranger(&from->busy, occasion, candidate, why);
 	case FACT_IN_USE:
 		return busy_in_use(&from->busy, occasion, candidate, why);
-	case FACT_FORGOTTEN:
-		return busy_forgotten(&from->busy, occasion, policy->spare_forgotten, candidate,
-				      why);
+	case FACT_ALIVE:
+		return life_shows(&from->life, candidate, why);
 	case FACT_OVER_LIMIT:
-		return is_over_limit(from->aged_due,
-				     from->max_delete < 0 ? policy->max_delete : from->max_delete,
-				     why);
+		return is_over_limit(from, why);
 	case FACT_COUNT:
 		break;
 	}

@@ -4,6 +4,7 @@
 #include "sweep/plan/busy.h"
 #include "sweep/plan/doubts.h"
 #include "sweep/plan/guards.h"
+#include "sweep/plan/life.h"
 #include "sweep/plan/peers.h"
 #include "sweep/plan/review.h"
 
@@ -19,10 +20,17 @@ struct sources {
 	struct guards guards;
 	struct peers peers;
 	struct busy busy;
+	struct life life;
 	const struct review *review;  /* NULL unless only what it pins may go */
 	gint64 settle_ms, max_delete; /* negative unless they override the configuration */
-	guint aged_due; /* counted against max_delete, once the first decisions are in */
+	bool is_last_sweep;	      /* no other sweep of this run is to be expected */
+	/* Of those that are due by age alone, once the first decisions are in. */
+	guint aged_due;
+	gint64 tripped_limit; /* the highest that has held one of them back, or -1 */
 };
+
+gint64 sources_settle_ms(const struct sources *sources);
+gint64 sources_max_delete(const struct sources *sources);
 
 /*
  * Gathers afresh the facts before `end`, and leaves the others as they were. One that the decision

@@ -11,6 +11,26 @@ static gint64 steady_of_wall(const struct store *store, gint64 wall_ns)
 	return store_now_ms(store) - MAX(clock_wall_ms() - wall_ns / NS_PER_MS, 0);
 }
 
+/* Counted from its birth, which no later step of the date has moved. */
+static bool was_written_since(const struct store *store, const struct sighting *sighting,
+			      const struct part *part)
+{
+	gint64 written_ms =
+		part->born_ns ? sighting->born_ms + (part->active_ns - part->born_ns) / NS_PER_MS
+			      : steady_of_wall(store, part->active_ns);
+
+	return written_ms > sighting->unchanged_ms;
+}
+
+static bool was_active(const struct store *store, const struct sighting *sighting,
+		       const struct part *part)
+{
+	if (!part->activity)
+		return false;
+	return sighting->stamp.activity ? sighting->stamp.activity != part->activity
+					: was_written_since(store, sighting, part);
+}
+
 /* The part's record brought up to the present. *stale if that is not what the database has. */
 static bool sighting_recall(struct store *store, const struct part *part, struct sighting *sighting,
 			    bool *stale, GError **error)
@@ -22,28 +42,78 @@ static bool sighting_recall(struct store *store, const struct part *part, struct
 		return false;
 
 	bool same = known && part_is_same(&sighting->stamp, part);
-	*stale = !same || sighting->stamp.changed_ns != part->changed_ns ||
-		 (part->active_ns && sighting->stamp.active_ns != part->active_ns);
+	bool changed = !same || sighting->stamp.changed_ns != part->changed_ns ||
+		       was_active(store, sighting, part);
 	if (!same) {
 		gint64 born_ns = part->born_ns ? part->born_ns : part->placed_ns;
 
 		sighting->born_ms = born_ns ? steady_of_wall(store, born_ns) : store_now_ms(store);
-		sighting->listed = false;
+		sighting->listed = LISTERS_NONE;
 	}
-	if (*stale) {
+	*stale = changed || (part->activity && !sighting->stamp.activity);
+	if (*stale)
 		sighting->stamp = *part;
+	if (changed) {
 		sighting->unchanged_ms = store_now_ms(store);
 		sighting->unlisted_ms = SIGHTING_NEVER;
 	}
 	return true;
 }
 
-bool memory_recall(struct store *store, const struct agent *agent, struct past *past,
-		   GError **error)
+/* One that is no longer configured has retired if its process has gone. */
+static bool has_retired(const struct answers *answers, const char *probe, gint64 pid)
 {
-	bool has_home = parts_with(agent->parts, IS_HOME) != NULL, watched = true;
+	struct process process;
 
-	*past = (struct past){ .born_ms = store_now_ms(store), .unlisted_ms = SIGHTING_NEVER };
+	for (guint i = 0; i < answers->results->len; i++) {
+		const struct probe_result *result = answers->results->pdata[i];
+
+		if (result->round == answers->round && g_str_equal(result->name, probe))
+			return result->retired;
+	}
+	return process_read((pid_t)pid, &process) == ANSWER_NO;
+}
+
+struct recollection {
+	const struct answers *answers;
+	const struct sighting *sighting;
+	struct past *past;
+	gint64 first_unlisted_ms; /* of this part */
+};
+
+static void remark_recall(const char *what, gint64 value, void *data)
+{
+	struct recollection *of = data;
+
+	if (g_str_equal(what, REMARK_PROTECTED))
+		of->past->protected_ms = MAX(of->past->protected_ms, value);
+	else if (g_str_equal(what, REMARK_LIMIT))
+		of->past->limit = MAX(of->past->limit, value);
+	else if (g_str_equal(what, REMARK_UNLISTED) && value >= of->sighting->unchanged_ms)
+		of->first_unlisted_ms = value;
+	else if (g_str_has_prefix(what, REMARK_LISTER))
+		of->past->listers_retired &=
+			has_retired(of->answers, what + strlen(REMARK_LISTER), value);
+}
+
+/* Of two times since which something has held, the one since which both have. */
+static gint64 since_both_ms(gint64 one_ms, gint64 other_ms)
+{
+	return one_ms == SIGHTING_NEVER || other_ms == SIGHTING_NEVER ? SIGHTING_NEVER
+								      : MAX(one_ms, other_ms);
+}
+
+bool memory_recall(struct store *store, const struct answers *answers, const struct agent *agent,
+		   struct past *past, GError **error)
+{
+	bool has_home = parts_with(agent->parts, IS_HOME) != NULL;
+	bool in_full = !look_lists(&(struct look){ .answers = answers }, agent);
+
+	*past = (struct past){ .born_ms = store_now_ms(store),
+			       .listers_retired = true,
+			       .limit = -1 };
+	if (agent->parts->len == 0)
+		past->unlisted_ms = past->first_unlisted_ms = SIGHTING_NEVER;
 	for (guint i = 0; i < agent->parts->len; i++) {
 		const struct part *part = PART_AT(agent->parts, i);
 		struct sighting sighting;
@@ -51,16 +121,22 @@ bool memory_recall(struct store *store, const struct agent *agent, struct past *
 
 		if (!sighting_recall(store, part, &sighting, &stale, error))
 			return false;
+
+		struct recollection of = { answers, &sighting, past, sighting.unlisted_ms };
+		if (in_full && !sightings_read_remarks(store, &sighting, remark_recall, &of, error))
+			return false;
 		/* Names and uids recur, so an account's record may be of an earlier agent. */
 		if (!kind_is(part->kind, IS_ACCOUNT) || agent->parts->len == 1)
 			past->born_ms = MIN(past->born_ms, sighting.born_ms);
-		past->listed |= sighting.listed && (!kind_is(part->kind, IS_ACCOUNT) || !has_home);
+		if (sighting.listed && (!kind_is(part->kind, IS_ACCOUNT) || !has_home)) {
+			past->listed = true;
+			past->listers_retired &= sighting.listed == LISTERS_WITH_PID;
+		}
 		past->unchanged_ms = MAX(past->unchanged_ms, sighting.unchanged_ms);
-		past->unlisted_ms = MAX(past->unlisted_ms, sighting.unlisted_ms);
-		watched &= sighting.unlisted_ms != SIGHTING_NEVER;
+		past->unlisted_ms = since_both_ms(past->unlisted_ms, sighting.unlisted_ms);
+		past->first_unlisted_ms =
+			since_both_ms(past->first_unlisted_ms, of.first_unlisted_ms);
 	}
-	if (!watched)
-		past->unlisted_ms = SIGHTING_NEVER;
 	return true;
 }
 
@@ -98,16 +174,86 @@ static bool is_born_since_answer(const struct store *store, const struct look *l
 	       steady_of_wall(store, born_ns) > store_boot_ms(store) + answered_ms;
 }
 
-static void agent_record(struct store *store, const struct look *look, const struct agent *agent)
+bool look_lists(const struct look *look, const struct agent *agent)
 {
+	return listed_ms_of(look, agent) >= 0;
+}
+
+bool look_doubts(const struct look *look, const struct agent *agent)
+{
+	return look->orphans == ORPHANS_IN_DOUBT || answers_mention(look->answers, agent->id) ||
+	       answers_mention(look->answers, agent->user) ||
+	       (look->doubts && doubts_near_name(look->doubts, agent->id, agent->user));
+}
+
+static bool result_lists(const struct answers *answers, const struct probe_result *result,
+			 const char *name)
+{
+	return name && (g_hash_table_contains(result->listing->ids, name) ||
+			answers_list(answers, name) == result->name);
+}
+
+static void listers_record(struct store *store, const struct answers *answers,
+			   const struct agent *agent, struct sighting *sighting)
+{
+	for (guint i = 0; i < answers->results->len && sighting->listed != LISTERS_LASTING; i++) {
+		const struct probe_result *result = answers->results->pdata[i];
+
+		if (!result_lists(answers, result, agent->id) &&
+		    !result_lists(answers, result, agent->user))
+			continue;
+		sighting->listed = result->pid ? LISTERS_WITH_PID : LISTERS_LASTING;
+
+		g_autofree char *what = g_strconcat(REMARK_LISTER, result->name, NULL);
+		if (result->pid)
+			sightings_remark(store, sighting, what, result->pid);
+	}
+}
+
+/* One recording. */
+struct pass {
+	struct store *store;
+	const struct look *look;
+	gint64 limit;
+	gint64 now_ms; /* one for all, so that no orphan seems to have come before another */
+};
+
+static void decision_record(const struct pass *pass, const struct candidate *candidate,
+			    const struct sighting *sighting)
+{
+	const enum answer *facts = candidate->evidence.facts;
+
+	if (candidate->decision.verdict == KEPT_LIMIT)
+		sightings_remark(pass->store, sighting, REMARK_LIMIT,
+				 MAX(pass->limit, candidate->past.limit));
+	/* For a run that is open now. One that has it in its snapshot is no older than the rest. */
+	if (facts[FACT_PROTECTED] == ANSWER_YES && facts[FACT_LISTED] != ANSWER_YES &&
+	    facts[FACT_IN_SNAPSHOT] != ANSWER_YES)
+		sightings_remark(pass->store, sighting, REMARK_PROTECTED, pass->now_ms);
+}
+
+static void watch_set_back(const struct pass *pass, const struct candidate *candidate,
+			   struct sighting *sighting)
+{
+	if (sighting->unlisted_ms != SIGHTING_NEVER && candidate &&
+	    candidate->past.first_unlisted_ms != SIGHTING_NEVER)
+		sightings_remark(pass->store, sighting, REMARK_UNLISTED,
+				 candidate->past.first_unlisted_ms);
+	sighting->unlisted_ms = SIGHTING_NEVER;
+}
+
+/* `candidate` is NULL unless it was decided on. */
+static void agent_record(const struct pass *pass, const struct agent *agent,
+			 const struct candidate *candidate)
+{
+	struct store *store = pass->store;
+	const struct look *look = pass->look;
 	gint64 listed_ms = listed_ms_of(look, agent);
 	bool listed = listed_ms >= 0;
 	bool is_current = listed_ms >= look->answers->asked_ms &&
 			  !is_born_since_answer(store, look, agent, listed_ms);
-	bool in_doubt = look->orphans == ORPHANS_IN_DOUBT ||
-			answers_mention(look->answers, agent->id) ||
-			answers_mention(look->answers, agent->user) ||
-			(look->doubts && doubts_near_name(look->doubts, agent->id, agent->user));
+	bool is_no_orphan = listed || look_doubts(look, agent) ||
+			    (candidate && candidate->decision.verdict == KEPT_PROTECTED);
 
 	for (guint i = 0; i < agent->parts->len; i++) {
 		struct sighting sighting;
@@ -117,30 +263,34 @@ static void agent_record(struct store *store, const struct look *look, const str
 			return;
 
 		const struct sighting before = sighting;
+		sighting.unchanged_ms = MIN(sighting.unchanged_ms, pass->now_ms);
 		/* An answer from before the part was born spoke of an earlier agent with this id.
 		 */
-		sighting.listed |= listed && (is_current ||
-					      sighting.born_ms <= store_boot_ms(store) + listed_ms);
-		if (listed || in_doubt)
-			sighting.unlisted_ms = SIGHTING_NEVER;
+		if (listed && (is_current || sighting.born_ms <= store_boot_ms(store) + listed_ms))
+			listers_record(store, look->answers, agent, &sighting);
+		if (listed && (!before.listed || before.unlisted_ms != SIGHTING_NEVER))
+			sightings_withdraw(store, &sighting, REMARK_LIMIT);
+		if (is_no_orphan)
+			watch_set_back(pass, listed ? NULL : candidate, &sighting);
 		else if (look->orphans == ORPHANS_COUNTED && sighting.unlisted_ms == SIGHTING_NEVER)
-			sighting.unlisted_ms = store_now_ms(store);
+			sighting.unlisted_ms = pass->now_ms;
 		if (stale || sighting.listed != before.listed ||
 		    sighting.unlisted_ms != before.unlisted_ms)
 			sightings_save(store, &sighting);
+		if (candidate)
+			decision_record(pass, candidate, &sighting);
 	}
 }
 
-/* The id that the scope gives a part's name, or NULL. */
-static char *name_match(const struct scope *scope, const char *name)
+char *look_id_of(const struct look *look, const char *name)
 {
-	const struct pattern *user = scope_pattern(scope, IS_ACCOUNT);
+	const struct pattern *user = scope_pattern(look->scope, IS_ACCOUNT);
 	g_autofree char *directory = g_path_get_dirname(name);
 	char *id = NULL;
 
 	if (name[0] != '/')
-		return user ? scope_match(scope, user, name) : NULL;
-	scope_match_entry(scope, directory, place_name(name), &id);
+		return user ? scope_match(look->scope, user, name) : NULL;
+	scope_match_entry(look->scope, directory, place_name(name), &id);
 	return id;
 }
 
@@ -156,7 +306,7 @@ static void remnants_forget(struct store *store, const struct look *look)
 			g_hash_table_add(present, PART_AT(parts, part)->name);
 	}
 	for (guint i = 0; names && i < names->len; i++) {
-		g_autofree char *id = name_match(look->scope, names->pdata[i]);
+		g_autofree char *id = look_id_of(look, names->pdata[i]);
 
 		if (!id && !g_hash_table_contains(present, names->pdata[i]) &&
 		    remnant_name_fits(look->scope, names->pdata[i]))
@@ -170,7 +320,7 @@ static void lapses_note(struct store *store, const struct look *look, const GPtr
 
 	for (guint i = 0; i < names->len; i++) {
 		const char *name = names->pdata[i];
-		g_autofree char *id = name[0] == '/' ? NULL : name_match(look->scope, name);
+		g_autofree char *id = name[0] == '/' ? NULL : look_id_of(look, name);
 		const struct agent *agent = id ? inventory_find(look->inventory, id) : NULL;
 		g_autofree char *home = id && homes ? pattern_expand(homes, id) : NULL;
 
@@ -186,7 +336,7 @@ static void absent_forget(struct store *store, const struct look *look)
 	if (names)
 		lapses_note(store, look, names);
 	for (guint i = 0; names && i < names->len; i++) {
-		g_autofree char *id = name_match(look->scope, names->pdata[i]);
+		g_autofree char *id = look_id_of(look, names->pdata[i]);
 		const struct agent *agent = id ? inventory_find(look->inventory, id) : NULL;
 
 		if (id && !(agent && parts_find(agent->parts, names->pdata[i])))
@@ -195,19 +345,34 @@ static void absent_forget(struct store *store, const struct look *look)
 	sightings_prune(store);
 }
 
-void memory_record(struct store *store, const struct look *look)
+void memory_record_decisions(struct store *store, const struct look *look,
+			     const GPtrArray *candidates, gint64 limit)
 {
+	const struct pass pass = { store, look, limit, store_now_ms(store) };
+	g_autoptr(GHashTable) decided = g_hash_table_new(NULL, NULL);
+
+	for (guint i = 0; candidates && i < candidates->len; i++)
+		g_hash_table_insert(decided, ((struct candidate *)candidates->pdata[i])->agent,
+				    candidates->pdata[i]);
 	if (look->whole)
 		(look->remnants ? remnants_forget : absent_forget)(store, look);
 	for (guint i = 0; i < look->inventory->len; i++)
-		agent_record(store, look, look->inventory->pdata[i]);
+		agent_record(&pass, look->inventory->pdata[i],
+			     g_hash_table_lookup(decided, look->inventory->pdata[i]));
+}
+
+void memory_record(struct store *store, const struct look *look)
+{
+	memory_record_decisions(store, look, NULL, 0);
 }
 
 bool memory_note_listings(struct store *store, const struct look *look, GError **error)
 {
 	store_begin(store);
+
+	const struct pass pass = { store, look, 0, store_now_ms(store) };
 	for (guint i = 0; i < look->inventory->len; i++)
-		if (listed_ms_of(look, look->inventory->pdata[i]) >= 0)
-			agent_record(store, look, look->inventory->pdata[i]);
+		if (look_lists(look, look->inventory->pdata[i]))
+			agent_record(&pass, look->inventory->pdata[i], NULL);
 	return store_commit(store, error);
 }

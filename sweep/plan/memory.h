@@ -22,9 +22,18 @@ struct look {
 
 /* In a transaction. Its commit reports any failure. */
 void memory_record(struct store *store, const struct look *look);
+/* The same, with what was decided under that max_delete: who is protected, and who is over it. */
+void memory_record_decisions(struct store *store, const struct look *look,
+			     const GPtrArray *candidates, gint64 limit);
 
 /* After a later question: records who is listed now, in case the daemon forgets them. */
 bool memory_note_listings(struct store *store, const struct look *look, GError **error);
 
-bool memory_recall(struct store *store, const struct agent *agent, struct past *past,
-		   GError **error);
+bool memory_recall(struct store *store, const struct answers *answers, const struct agent *agent,
+		   struct past *past, GError **error);
+
+/* Whether the agent was listed in any answer, and whether the answers leave that open. */
+bool look_lists(const struct look *look, const struct agent *agent);
+bool look_doubts(const struct look *look, const struct agent *agent);
+/* The id that the scope gives a part's name, or NULL. */
+char *look_id_of(const struct look *look, const char *name);

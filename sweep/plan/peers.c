@@ -10,6 +10,7 @@ struct peer {
 	bool watched; /* its claims are complete */
 	bool related; /* unwatched, and nested in the occasion's run or with the same owner */
 	bool same_scope;
+	bool is_overdue;    /* it has a stake only in what it was seen to make */
 	enum answer is_kin; /* related, whether watched or not; UNKNOWN until it is needed */
 };
 
@@ -113,10 +114,18 @@ static bool peers_load(struct peers *peers, const struct occasion *occasion, GEr
 		const struct run *run = runs->pdata[i];
 
 		/* The job of a run that is still opening has not begun. */
-		if (run->state == RUN_OPEN &&
-		    (!occasion->run || run->serial != occasion->run->serial) &&
-		    run_is_live(store, run))
+		if (run->state != RUN_OPEN ||
+		    (occasion->run && run->serial == occasion->run->serial))
+			continue;
+		if (run_is_live(store, run))
 			g_ptr_array_add(others, g_ptr_array_steal_index(runs, i));
+		else if (run_is_overdue(store, run))
+			g_ptr_array_add(
+				peers->live,
+				g_memdup2(&(struct peer){ .run = g_ptr_array_steal_index(runs, i),
+							  .is_overdue = true,
+							  .is_kin = ANSWER_NO },
+					  sizeof(struct peer)));
 	}
 	peers_add(peers, occasion, others);
 	while (lost->len > 0)
@@ -132,6 +141,18 @@ static const struct peer *peer_find(const struct peers *peers, gint64 serial)
 		if (((struct peer *)peers->live->pdata[i])->run->serial == serial)
 			return peers->live->pdata[i];
 	return NULL;
+}
+
+/* An overdue run's watch has ended, and the id may have gone to another agent since. */
+static const struct peer *claimant_find(const struct peers *peers, const struct claim *claim,
+					const struct agent *agent)
+{
+	const struct peer *peer = peer_find(peers, claim->run_serial);
+
+	return peer && (!peer->is_overdue || parts_overlap(claim->parts, agent->parts) ||
+			!parts_replaced(claim->parts, agent->parts))
+		       ? peer
+		       : NULL;
 }
 
 static enum answer appeared_during(const struct occasion *occasion, const struct peer *peer,
@@ -163,6 +184,8 @@ static enum answer appeared_during(const struct occasion *occasion, const struct
 static bool may_have_stake(const struct candidate *candidate, const struct peer *peer,
 			   bool only_related)
 {
+	if (peer->is_overdue)
+		return false;
 	if (candidate->unfinished)
 		return peer->run->started_ms > candidate->unfinished->changed_ms;
 	return peer->related || !only_related;
@@ -201,7 +224,7 @@ enum answer peers_contest(struct peers *peers, const struct occasion *occasion,
 		return fact_unreadable(error, why);
 	for (guint i = 0; i < claims->len; i++) {
 		const struct claim *claim = claims->pdata[i];
-		bool live = peer_find(peers, claim->run_serial) != NULL;
+		bool live = claimant_find(peers, claim, candidate->agent) != NULL;
 		bool same_owner = is_same_process(&claim->owner, &occasion->run->owner);
 		/* Two runs both see a write as theirs only if the later is in the earlier. */
 		bool nested = !same_owner && claim->run_serial > occasion->run->serial;
@@ -253,12 +276,12 @@ enum answer peers_made(struct peers *peers, const struct occasion *occasion,
 	if (!claims)
 		return fact_unreadable(error, why);
 	for (guint i = claims->len; i-- > 0;) {
-		const struct peer *peer =
-			peer_find(peers, ((struct claim *)claims->pdata[i])->run_serial);
+		const struct peer *peer = claimant_find(peers, claims->pdata[i], candidate->agent);
 
 		if (peer) {
-			*why = g_strdup_printf("made by run %s, which is still live",
-					       peer->run->id);
+			*why = g_strdup_printf("made by run %s, %s", peer->run->id,
+					       peer->is_overdue ? "whose job goes on past its --ttl"
+								: "which is still live");
 			return ANSWER_YES;
 		}
 	}

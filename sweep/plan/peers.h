@@ -6,7 +6,7 @@
 
 struct peers {
 	GHashTable *silent; /* ids of runs whose watcher did not answer, and is not asked again */
-	GPtrArray *live;    /* NULL until they are needed */
+	GPtrArray *live;    /* with the overdue ones; NULL until they are needed */
 };
 
 /* Has a run's watcher drain. One that once kept silent is not waited for again. */

@@ -7,7 +7,7 @@
 #include "snapshot/store/daemons.h"
 #include "sweep/plan/age.h"
 #include "sweep/plan/facts.h"
-#include "sweep/plan/memory.h"
+#include "sweep/plan/forgotten.h"
 #include "sweep/plan/proof.h"
 #include "sweep/plan/remnant_proof.h"
 
@@ -41,6 +41,7 @@ static void candidate_free(void *data)
 	g_clear_pointer(&candidate->later, agent_free);
 	g_clear_pointer(&candidate->claim, claim_free);
 	g_free(candidate->origin);
+	g_free(candidate->sign);
 	g_free(candidate->reason);
 	g_free(candidate);
 }
@@ -62,6 +63,10 @@ struct planner *planner_new(const struct planner_options *options, struct answer
 		.guards = { .sight = &planner->sources.sight, .ancestors = planner->ancestors },
 		.peers.silent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.busy.census = census,
+		.life = { .occasion = &planner->sources.occasion,
+			  .busy = &planner->sources.busy,
+			  .sight = &planner->sources.sight },
+		.is_last_sweep = options->is_last_sweep,
 		.review = options->review,
 		.settle_ms = options->settle_ms,
 		.max_delete = options->max_delete,
@@ -82,8 +87,10 @@ static void plan_forget(struct planner *planner)
 	g_clear_pointer(&sources->doubts, doubts_free);
 	g_clear_pointer(&sources->guards.linked_homes, g_hash_table_unref);
 	g_clear_pointer(&sources->peers.live, g_ptr_array_unref);
+	g_clear_pointer(&sources->life.forgettings, g_array_unref);
 	sight_clear(&sources->sight);
 	sources->aged_due = 0;
+	sources->tripped_limit = -1;
 	planner->proof.watcher = LINK_SILENT;
 }
 
@@ -288,35 +295,64 @@ static void extras_find(struct sources *sources, struct candidate *candidate)
 		parts_put(candidate->entry->extras, PART_AT(agent->extras, i));
 }
 
-static bool past_recall(struct planner *planner, gint64 looked_ms, bool counts, GError **error)
+/* Whether the answers can show that an agent is unlisted. */
+static bool answers_are_whole(const struct sources *sources)
+{
+	return !sources->answers->failed && !sources->doubts->unchecked &&
+	       !sources->doubts->failure &&
+	       (sources->answers->answered > 0 || sources->live->config->policy.no_probes);
+}
+
+static struct look look_of(const struct planner *planner, gint64 looked_ms, bool counts)
 {
 	const struct sources *sources = &planner->sources;
-	const struct doubts *doubts = sources->doubts;
+
+	return (struct look){ .scope = sources->occasion.scope,
+			      .inventory = planner->inventory,
+			      .looked_ms = looked_ms,
+			      .whole = is_whole(planner),
+			      .answers = sources->answers,
+			      .orphans = !counts		      ? ORPHANS_UNTOUCHED
+					 : answers_are_whole(sources) ? ORPHANS_COUNTED
+								      : ORPHANS_IN_DOUBT,
+			      .doubts = sources->doubts,
+			      .remnants = sources->occasion.remnants };
+}
+
+static bool goes_by_age(const struct occasion *occasion)
+{
+	return occasion->kind == OCCASION_RUN || occasion->kind == OCCASION_ORPHANS;
+}
+
+static bool past_recall(struct planner *planner, const struct look *look, GError **error)
+{
+	struct sources *sources = &planner->sources;
 	struct store *store = sources->occasion.store;
-	struct look look = { .scope = sources->occasion.scope,
-			     .inventory = planner->inventory,
-			     .looked_ms = looked_ms,
-			     .whole = is_whole(planner),
-			     .answers = sources->answers,
-			     .doubts = doubts,
-			     .remnants = sources->occasion.remnants };
 
 	for (guint i = 0; i < planner->candidates->len; i++) {
 		struct candidate *candidate = planner->candidates->pdata[i];
 
-		if (!memory_recall(store, candidate->agent, &candidate->past, error))
+		if (!memory_recall(store, sources->answers, candidate->agent, &candidate->past,
+				   error))
 			return false;
 	}
-	if (!planner->options.records)
+	if (!goes_by_age(&sources->occasion) || look->remnants)
 		return true;
-	if (counts)
-		look.orphans = look.answers->failed || doubts->unchecked || doubts->failure ||
-					       (look.answers->answered == 0 &&
-						!sources->live->config->policy.no_probes)
-				       ? ORPHANS_IN_DOUBT
-				       : ORPHANS_COUNTED;
+	sources->life.forgettings =
+		forgotten_review(store, look, sources->live->config,
+				 answers_are_whole(sources) ? planner->candidates : NULL, error);
+	return sources->life.forgettings;
+}
+
+static bool past_record(const struct planner *planner, const struct look *look, GError **error)
+{
+	const struct sources *sources = &planner->sources;
+	struct store *store = sources->occasion.store;
+
 	store_begin(store);
-	memory_record(store, &look);
+	memory_record_decisions(store, look, planner->candidates, sources_max_delete(sources));
+	if (sources->life.forgettings)
+		forgotten_record(store, look, sources->life.forgettings);
 	return store_commit(store, error);
 }
 
@@ -325,9 +361,38 @@ static bool is_due(const struct candidate *candidate)
 	return candidate->decision.verdict == WOULD_DELETE;
 }
 
-static void candidates_decide(struct planner *planner)
+/*
+ * For one that only its age keeps, or condemns. Reading its trees is costly, and one that shows a
+ * sign of life must be reported however much it writes. A sweep has no later pass to compare with.
+ */
+static bool age_refine(struct sources *sources, struct candidate *candidate, GError **error)
+{
+	const struct occasion *occasion = &sources->occasion;
+	bool is_young = candidate->decision.fact == FACT_YOUNG;
+
+	if (!goes_by_age(occasion) || candidate->evidence.grounds & ~(unsigned)GROUND_REMNANT ||
+	    !(is_young || is_due(candidate)) ||
+	    (occasion->kind == OCCASION_RUN && sources_settle_ms(sources) == 0))
+		return true;
+	if (is_young && !occasion->remnants &&
+	    life_shows(&sources->life, candidate, &candidate->sign) != ANSWER_YES)
+		g_clear_pointer(&candidate->sign, g_free);
+	candidate->measured = !candidate->sign && !(is_young && occasion->kind == OCCASION_RUN);
+	if (candidate->measured) {
+		age_measure_activity(occasion, candidate->agent);
+		if (!memory_recall(occasion->store, sources->answers, candidate->agent,
+				   &candidate->past, error))
+			return false;
+	}
+	if (candidate->measured || candidate->sign)
+		facts_weigh(sources, candidate, FACT_COUNT);
+	return true;
+}
+
+static bool candidates_weigh(struct planner *planner, GError **error)
 {
 	struct sources *sources = &planner->sources;
+	gint64 tripped_limit = -1;
 	guint aged_due = 0;
 
 	census_forget(sources->busy.census);
@@ -337,9 +402,22 @@ static void candidates_decide(struct planner *planner)
 		progress_tell(planner->options.progress, "weighing", candidate->agent->id, i,
 			      planner->candidates->len);
 		facts_weigh(sources, candidate, FACT_COUNT);
-		aged_due += is_due(candidate) && !candidate->evidence.grounds;
+		if (!age_refine(sources, candidate, error))
+			return false;
+		if (is_due(candidate) && !candidate->evidence.grounds) {
+			aged_due++;
+			tripped_limit = MAX(tripped_limit, candidate->past.limit);
+		}
 	}
 	sources->aged_due = aged_due;
+	sources->tripped_limit = tripped_limit;
+	return true;
+}
+
+static void candidates_decide(struct planner *planner)
+{
+	struct sources *sources = &planner->sources;
+
 	for (guint i = 0; i < planner->candidates->len; i++) {
 		struct candidate *candidate = planner->candidates->pdata[i];
 		struct plan_entry *entry = candidate->entry;
@@ -352,6 +430,7 @@ static void candidates_decide(struct planner *planner)
 		if (is_due(candidate) && !candidate->decided)
 			candidate->decided = g_array_ref(entry->parts);
 		entry->verdict = candidate->decision.verdict;
+		entry->fact = candidate->decision.fact;
 		entry->reason = g_strdup(candidate->reason);
 		entry->grounds = candidate->evidence.grounds;
 		entry->born_ms = age_born_ms(&sources->occasion, candidate);
@@ -374,7 +453,8 @@ bool planner_plan(struct planner *planner, const struct occasion *occasion,
 
 	plan_forget(planner);
 	sources->occasion = *occasion;
-	sources->guards.live = sources->live = live;
+	sources->life.live = sources->guards.live = sources->live = live;
+	sources->life.plain_rule = sources->settle_ms == 0 && planner->options.is_sweep;
 	sources->guards.store = occasion->store;
 	sources->guards.globs = occasion->run ? occasion->run->protect : NULL;
 	sources->sight.scope = occasion->scope;
@@ -406,21 +486,14 @@ bool planner_plan(struct planner *planner, const struct occasion *occasion,
 		probes_ask(planner);
 	if (candidates->len > 0 && !occasion->remnants)
 		parts_list(planner);
-	for (guint i = 0; i < candidates->len; i++) {
-		struct candidate *candidate = candidates->pdata[i];
+	for (guint i = 0; i < candidates->len; i++)
+		extras_find(sources, candidates->pdata[i]);
 
-		extras_find(sources, candidate);
-		if (!live->config->policy.no_probes || occasion->unfinished ||
-		    candidate_is_own(candidate))
-			continue;
-		progress_tell(planner->options.progress, "measuring", candidate->agent->id, i,
-			      candidates->len);
-		age_measure_activity(occasion, candidate->agent);
-	}
-	if (!past_recall(planner, looked_ms, counts, error))
+	const struct look look = look_of(planner, looked_ms, counts);
+	if (!past_recall(planner, &look, error) || !candidates_weigh(planner, error))
 		return false;
 	candidates_decide(planner);
-	return true;
+	return !planner->options.records || past_record(planner, &look, error);
 }
 
 /*
@@ -484,8 +557,7 @@ static void candidates_look_again(struct planner *planner, const GPtrArray *cand
 		g_clear_pointer(&candidate->later, agent_free);
 		candidate->agent = candidate->later = now;
 		extras_find(sources, candidate);
-		if (in_full && sources->live->config->policy.no_probes &&
-		    !candidate_is_own(candidate))
+		if (in_full)
 			age_check_still_idle(&sources->occasion, candidate);
 	}
 }
@@ -515,6 +587,8 @@ static void entries_weigh(struct planner *planner, const GPtrArray *entries, enu
 			facts_weigh_one(sources, candidate, FACT_STRANGER);
 		if (depth == CHECK_USE && is_due(candidate) && !candidate_is_own(candidate))
 			facts_weigh_one(sources, candidate, FACT_IN_USE);
+		if (depth == CHECK_USE && is_due(candidate) && !candidate->evidence.grounds)
+			facts_weigh_one(sources, candidate, FACT_ALIVE);
 		plan_entry_see(candidate->entry, candidate->agent->parts, candidate->agent->extras);
 		plan_entry_settle(candidate->entry, candidate->decision.verdict, candidate->reason);
 	}

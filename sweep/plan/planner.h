@@ -15,6 +15,8 @@ struct planner_options {
 	const GPtrArray *only;	      /* ids or account names that the operator chose, or NULL */
 	const struct review *review;  /* NULL unless they were chosen with a plan */
 	struct progress progress;
+	bool is_sweep;	    /* a job's own, rather than `reap` or `audit` */
+	bool is_last_sweep; /* no other sweep of its run is to be expected */
 };
 
 /* One serves all the plans of a command. It borrows what it is given. */

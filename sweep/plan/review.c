@@ -2,8 +2,6 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
-#include "snapshot/host/occupants.h"
-#include "snapshot/host/saved_rows.h"
 #include "snapshot/store/sightings.h"
 
 #include <shadow.h>
@@ -87,40 +85,4 @@ char *review_doubt(const struct review *review, struct store *store,
 			"a probe has listed it, perhaps since the plan; run a dry `reap` and "
 			"audit it again, or use --only");
 	return NULL;
-}
-
-/* 1 if a process, such as a rootless container's, has one of its subordinate uids; 0; or -1. */
-static int subordinates_count(struct sight *sight, const struct agent *agent)
-{
-	if (!g_datalist_get_data(&sight->memory, "occupants")) {
-		g_datalist_set_data_full(&sight->memory, "occupants", occupants_scan(NULL),
-					 (GDestroyNotify)occupants_free);
-		g_datalist_set_data_full(&sight->memory, "occupants' files",
-					 account_files_read(NULL),
-					 (GDestroyNotify)account_files_free);
-	}
-
-	const struct occupants *occupants = g_datalist_get_data(&sight->memory, "occupants");
-	const struct account_files *files = g_datalist_get_data(&sight->memory, "occupants' files");
-	g_autofree char *saved = occupants && files ? rows_save(files, agent->user) : NULL;
-	g_autoptr(GArray) subuids = saved ? rows_subuids(files, saved) : NULL;
-	return saved ? occupants_find(occupants, (uid_t)parts_uid(agent->parts), subuids) != 0 : -1;
-}
-
-enum answer review_has_processes(struct census *census, struct sight *sight,
-				 const struct agent *agent, char **why)
-{
-	gint64 uid = parts_uid(agent->parts);
-	int count = uid < 0 ? parts_with(agent->parts, IS_PROCESS) != NULL
-			    : census_count(census, (uid_t)uid);
-
-	if (count == 0 && uid >= 0)
-		count = subordinates_count(sight, agent);
-	if (count == 0)
-		return ANSWER_NO;
-	*why = g_strdup(
-		count < 0
-			? "its processes cannot be examined"
-			: "it has processes, and a plan ends none; if it is no tenant, use --only");
-	return count < 0 ? ANSWER_UNKNOWN : ANSWER_YES;
 }

@@ -1,7 +1,6 @@
 /* An audit that a person has read: the things in it, each pinned by its stamp. */
 #pragma once
 
-#include "snapshot/host/census.h"
 #include "sweep/plan/candidate.h"
 
 typedef struct review {
@@ -19,6 +18,3 @@ void review_pin(struct review *review, const char *id, const char *name, const c
 /* Why the agent may not be the one that was reviewed, or NULL. */
 char *review_doubt(const struct review *review, struct store *store,
 		   const struct candidate *candidate);
-/* For FACT_STRANGER: nobody has reviewed what its processes are doing now. */
-enum answer review_has_processes(struct census *census, struct sight *sight,
-				 const struct agent *agent, char **why);

@@ -24,8 +24,10 @@ format_writer *format_find(const char *name)
 	return NULL;
 }
 
-bool format_needs_person(enum verdict verdict, const struct style *style)
+bool format_shows(enum verdict verdict, enum news news, const struct style *style)
 {
+	if (!style->quiet || news != NEWS_BY_VERDICT)
+		return !style->quiet || news == NEWS_ALWAYS;
 	return verdict == FAILED || verdict_holds_back(verdict) ||
 	       (style->leaks_matter && verdict_is_leak(verdict));
 }
@@ -36,12 +38,14 @@ GPtrArray *format_rows(const struct report *report, const struct style *style, c
 	g_autoptr(GString) counts = g_string_new(NULL);
 	guint shown[VERDICT_COUNT] = { 0 };
 
-	for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-		guint count = report_count(report, verdict);
+	for (guint i = 0; i < report->findings->len; i++) {
+		const struct finding *finding = report->findings->pdata[i];
 
-		if (style->quiet && !format_needs_person(verdict, style))
-			continue;
-		shown[verdict] = count;
+		shown[finding->verdict] += format_shows(finding->verdict, finding->news, style);
+	}
+	for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+		guint count = shown[verdict];
+
 		if (style->verbose || verdict_is_leak(verdict) || count <= LONGEST_UNFOLDED)
 			continue;
 		/* Of those that are held back, a few stay to show the reason. */
@@ -53,7 +57,8 @@ GPtrArray *format_rows(const struct report *report, const struct style *style, c
 	for (guint i = 0; i < report->findings->len; i++) {
 		struct finding *finding = report->findings->pdata[i];
 
-		if (shown[finding->verdict] > 0) {
+		if (shown[finding->verdict] > 0 &&
+		    format_shows(finding->verdict, finding->news, style)) {
 			shown[finding->verdict]--;
 			g_ptr_array_add(rows, finding);
 		}
@@ -103,8 +108,20 @@ struct table *format_findings(const struct report *report, const struct style *s
 
 bool format_is_silent(const struct report *report, const struct style *style)
 {
-	return style->quiet && !report->misnamed && !(report->lost && report->lost->len > 0) &&
-	       report_status(report, style->leaks_matter) == 0;
+	bool speaks = !style->quiet || report->misnamed ||
+		      (report->lost && report->lost->len > 0) || report_has_trouble(report);
+
+	for (guint i = 0; i < report->findings->len && !speaks; i++) {
+		const struct finding *agent = report->findings->pdata[i];
+
+		speaks = format_shows(agent->verdict, agent->news, style);
+	}
+	for (guint i = 0; i < report->strays->len && !speaks; i++) {
+		const struct stray_finding *stray = report->strays->pdata[i];
+
+		speaks = format_shows(stray->verdict, stray->news, style);
+	}
+	return !speaks;
 }
 
 GPtrArray *format_lost(const struct report *report)

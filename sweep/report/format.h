@@ -22,7 +22,7 @@ format_writer format_text, format_json, format_markdown, format_prometheus, form
 /* NULL if there is no such format. */
 format_writer *format_find(const char *name);
 
-bool format_needs_person(enum verdict verdict, const struct style *style);
+bool format_shows(enum verdict verdict, enum news news, const struct style *style);
 int format_colour(enum verdict verdict);
 
 /* The findings that get a row, in order. *folded says what a count stands in for, or is NULL. */

@@ -62,7 +62,11 @@ static void quarantine_write(GString *out, const GPtrArray *held, bool verbose, 
 	for (guint i = 0; i < held->len; i++) {
 		const struct held_agent *agent = held->pdata[i];
 		g_autofree char *size = format_size(agent->bytes);
-		g_autofree char *left = duration_format(agent->expires_in_ms);
+		g_autofree char *time = duration_format(agent->expires_in_ms);
+		g_autofree char *left =
+			agent->reprieve
+				? g_strconcat("not ", agent->reprieve, NULL)
+				: g_strconcat(time, agent->home_expires ? " (its home)" : "", NULL);
 
 		bytes += agent->bytes;
 		if (whole)

@@ -95,9 +95,10 @@ static json_t *held_convert(const void *item)
 {
 	const struct held_agent *held = item;
 
-	return json_pack("{so so sI so}", "id", json_of_text(held->id), "run",
+	return json_pack("{so so sI so sb so}", "id", json_of_text(held->id), "run",
 			 json_of_text(held->run), "bytes", (json_int_t)held->bytes,
-			 "purged_in_seconds", seconds_of(held->expires_in_ms));
+			 "purged_in_seconds", seconds_of(held->expires_in_ms), "home_only",
+			 held->home_expires, "reprieve", json_of_text(held->reprieve));
 }
 
 void format_json(GString *out, const struct report *report, G_GNUC_UNUSED const struct style *style)

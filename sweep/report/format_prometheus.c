@@ -77,17 +77,21 @@ static void probes_write(GString *out, const GPtrArray *results)
 
 static void host_write(GString *out, const struct report *report)
 {
-	guint live = 0;
+	static const char *const states[] = { "live", "overdue", "dead" };
 	gint64 bytes = 0;
 
 	for (guint i = 0; i < report->quarantine->len; i++)
 		bytes += ((struct held_agent *)report->quarantine->pdata[i])->bytes;
-	for (guint i = 0; i < report->open_runs->len; i++)
-		live += g_str_equal(((struct open_run *)report->open_runs->pdata[i])->state,
-				    "live") != 0;
 	gauge_declare(out, "open_runs", "Runs that are not closed.");
-	sample_write(out, "open_runs", "state", "live", live);
-	sample_write(out, "open_runs", "state", "dead", report->open_runs->len - live);
+	for (size_t state = 0; state < G_N_ELEMENTS(states); state++) {
+		guint count = 0;
+
+		for (guint i = 0; i < report->open_runs->len; i++)
+			count +=
+				g_str_equal(((struct open_run *)report->open_runs->pdata[i])->state,
+					    states[state]) != 0;
+		sample_write(out, "open_runs", "state", states[state], count);
+	}
 	gauge_write(out, "quarantine_agents", "Removals that can be restored.",
 		    report->quarantine->len);
 	gauge_write(out, "quarantine_bytes", "Disk space that the quarantine takes.", bytes);

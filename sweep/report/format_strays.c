@@ -14,9 +14,8 @@ GPtrArray *format_stray_rows(const struct report *report, const struct style *st
 		struct stray_finding *stray = all->pdata[i];
 		const struct stray_finding *next = all->pdata[MIN(i + 1, all->len - 1)];
 
-		if (style->quiet && !format_needs_person(stray->verdict, style))
-			continue;
-		if (style->verbose || ++alike <= LONGEST_UNFOLDED)
+		if (format_shows(stray->verdict, stray->news, style) &&
+		    (style->verbose || ++alike <= LONGEST_UNFOLDED))
 			g_ptr_array_add(rows, stray);
 		if (next != stray && next->kind == stray->kind && next->verdict == stray->verdict)
 			continue;

@@ -93,6 +93,16 @@ static char *reason_complete(const struct finding *finding)
 			       finding->processes == 1 ? "" : "es");
 }
 
+enum news report_news_of(const struct report *report, const struct plan_entry *entry)
+{
+	unsigned by_age = GROUND_REMNANT | GROUND_RESUMED;
+
+	return entry->verdict == DELETED && !(entry->grounds & ~by_age) &&
+			       g_str_equal(report->command, "reap")
+		       ? NEWS_ALWAYS
+		       : NEWS_BY_VERDICT;
+}
+
 void report_add(struct report *report, const struct finding *finding)
 {
 	struct finding copy = *finding;
@@ -111,7 +121,7 @@ void report_add_stray_finding(struct report *report, const struct stray_finding 
 	struct stray_finding copy = {
 		stray->kind,	       g_strdup(stray->id),	g_strdup(stray->name),
 		stray->verdict,	       g_strdup(stray->reason), g_strdupv(stray->made_by),
-		g_strdup(stray->mark), g_strdup(stray->stamp)
+		g_strdup(stray->mark), g_strdup(stray->stamp),	stray->news
 	};
 
 	g_ptr_array_add(report->strays, g_memdup2(&copy, sizeof copy));
@@ -127,7 +137,8 @@ void report_add_stray(struct report *report, const struct plan_entry *entry)
 					     entry->reason,
 					     entry->made_by,
 					     entry->mark,
-					     NULL };
+					     NULL,
+					     NEWS_BY_VERDICT };
 
 	report_add_stray_finding(report, &stray);
 }
@@ -146,7 +157,8 @@ void report_add_remnants(struct report *report, const struct plan_entry *entry)
 		report_add_stray_finding(
 			report, &(struct stray_finding){ kinds[kind_with(IS_REMNANT)].name,
 							 entry->id, name, entry->verdict, reason,
-							 entry->made_by, entry->mark, stamp });
+							 entry->made_by, entry->mark, stamp,
+							 report_news_of(report, entry) });
 	}
 }
 
@@ -244,15 +256,20 @@ guint report_leaks(const struct report *report)
 	       count_all(report, FAILED);
 }
 
-static bool is_held_back(const struct report *report)
+bool report_has_trouble(const struct report *report)
 {
 	for (guint i = 0; i < report->answers->results->len; i++)
 		if (((struct probe_result *)report->answers->results->pdata[i])->failure)
 			return true;
+	return report->delays->len > 0 || report->errors->len > 0;
+}
+
+static bool is_held_back(const struct report *report)
+{
 	for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
 		if (verdict_holds_back(verdict) && count_all(report, verdict) > 0)
 			return true;
-	return report->delays->len > 0;
+	return report_has_trouble(report);
 }
 
 int report_status(const struct report *report, bool fail_on_leak)

@@ -9,6 +9,13 @@
 #define REPORT_SCHEMA 1
 #define STATUS_LEAKS 4
 
+/* Whether a quiet report shows it. */
+enum news {
+	NEWS_BY_VERDICT,
+	NEWS_ALWAYS, /* `reap` removed it by age, which nobody has asked for by name */
+	NEWS_TOLD,   /* a keep that a recent pass has shown */
+};
+
 struct finding {
 	char *id;
 	enum verdict verdict;
@@ -19,6 +26,7 @@ struct finding {
 	char **made_by;	  /* these two may be NULL */
 	char *mark;
 	bool stamped; /* its parts are shown with their stamps, for `reap --plan` */
+	enum news news;
 };
 
 struct stray_finding {
@@ -29,6 +37,7 @@ struct stray_finding {
 	char **made_by; /* these two may be NULL */
 	char *mark;
 	char *stamp; /* of a remnant in an audit, or NULL */
+	enum news news;
 };
 
 /* Its account was here and has gone, and a probe still lists it. */
@@ -46,7 +55,9 @@ struct held_agent {
 	char *id;
 	char *run;
 	gint64 bytes;
-	gint64 expires_in_ms;
+	gint64 expires_in_ms; /* until its next purge is due */
+	bool home_expires;    /* that one takes only its home */
+	const char *reprieve; /* what keeps it beyond that time, or NULL */
 };
 
 typedef struct report {
@@ -75,6 +86,7 @@ struct report *report_new(const char *command, const char *run, bool enforced);
 void report_free(struct report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 
+enum news report_news_of(const struct report *report, const struct plan_entry *entry);
 /* Copies it. If it is due or on its way there, the reason gains the count of its processes. */
 void report_add(struct report *report, const struct finding *finding);
 /* Copies it. */
@@ -96,6 +108,8 @@ guint report_count(const struct report *report, enum verdict verdict);
 guint report_count_strays(const struct report *report, enum verdict verdict);
 /* Agents and strays together. */
 guint report_leaks(const struct report *report);
+/* Whether a probe failed, or work was put off or went wrong, beyond any one verdict. */
+bool report_has_trouble(const struct report *report);
 /* 0, 1, 3, or with fail_on_leak 4. */
 int report_status(const struct report *report, bool fail_on_leak);
 

@@ -116,7 +116,7 @@ static enum verdict first_row(const struct evidence *seen)
 	if (unchosen && !HAS(REVIEWED) && IS(YOUNG))
 		return KEPT_YOUNG;
 	if (IS(STRANGER) || (!HAS(OWN) && IS(IN_USE)) ||
-	    (unchosen && !HAS(WAS_OWN) && !HAS(REMNANT) && IS(FORGOTTEN)))
+	    (!HAS(MADE) && !HAS(CHOSEN) && !HAS(WAS_OWN) && !HAS(REMNANT) && IS(ALIVE)))
 		return KEPT_BUSY;
 	return by_age && IS(OVER_LIMIT) ? KEPT_LIMIT : WOULD_DELETE;
 }

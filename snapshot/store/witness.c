@@ -1,0 +1,71 @@
+#include "snapshot/store/witness.h"
+
+#include "policy/base/descriptor.h"
+#include "snapshot/host/accounts.h"
+#include "snapshot/store/markers.h"
+#include "snapshot/store/sql.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DIRECTORY "/etc"
+#define PREFIX ".sweepsafe-passwd-"
+#define DRAFT ACCOUNTS_PATH "+"
+
+static char *path_of(gint64 mark)
+{
+	return g_strdup_printf(DIRECTORY "/" PREFIX "%" G_GINT64_FORMAT, mark);
+}
+
+static bool is_draft(const char *path)
+{
+	struct stat witness, draft;
+
+	return lstat(path, &witness) == 0 && lstat(DRAFT, &draft) == 0 &&
+	       witness.st_ino == draft.st_ino;
+}
+
+bool witness_make(gint64 mark)
+{
+	g_autofree char *path = path_of(mark);
+	AUTO_FD int fd = open(DRAFT, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+	return fd >= 0 && link(DRAFT, path) == 0;
+}
+
+void witness_dismiss(gint64 mark)
+{
+	g_autofree char *path = path_of(mark);
+	struct stat status;
+
+	/* With a third name, an earlier sweep's witness depends on it. */
+	if (is_draft(path) && lstat(path, &status) == 0 && status.st_nlink == 2)
+		unlink(DRAFT);
+	unlink(path);
+}
+
+void witnesses_prune(struct store *store)
+{
+	g_autoptr(GPtrArray) marks = markers_list_names(DIRECTORY, PREFIX, NULL);
+
+	for (guint i = 0; marks && i < marks->len; i++) {
+		gint64 mark = g_ascii_strtoll(marks->pdata[i], NULL, 10);
+		bool needed = SQL_DO(store,
+				     "SELECT 1 FROM removal WHERE state = 'begun' AND"
+				     " passwd_changed_ns = ? LIMIT 1",
+				     mark);
+
+		if (sql_finish(store, NULL) && !needed)
+			witness_dismiss(mark);
+	}
+}
+
+bool witness_denies(gint64 mark, const char *user)
+{
+	g_autofree char *path = path_of(mark), *text = NULL;
+	g_autofree char *row = g_strconcat("\n", user, ":", NULL);
+
+	return is_draft(path) ||
+	       (g_file_get_contents(path, &text, NULL, NULL) && strstr(text, row));
+}

@@ -1,0 +1,17 @@
+/* FACT_ALIVE: the signs that an agent which no probe lists may be somebody's tenant. */
+#pragma once
+
+#include "snapshot/host/live_config.h"
+#include "sweep/plan/busy.h"
+
+struct life {
+	const struct occasion *occasion;
+	const struct live_config *live;
+	struct busy *busy;
+	struct sight *sight;
+	GArray *forgettings; /* see forgotten.h; NULL where they are of no concern */
+	bool plain_rule;     /* the command line says that no sign counts */
+};
+
+/* With YES, *why also gives the command that removes it. */
+enum answer life_shows(const struct life *life, const struct candidate *candidate, char **why);
