@@ -114,16 +114,26 @@ void live_config_recall_drop_in(struct live_config *live, const char *path, cons
 	g_array_append_val(live->earlier, earlier);
 }
 
-/* Beside the present text, which may be whole and meant: more probes and lines only keep more. */
-static void earlier_texts_add(const struct live_config *live, GArray *texts, guint mains)
+static bool texts_include(const GArray *texts, const struct config_file *file)
 {
-	for (guint i = mains, end = texts->len; i < end; i++) {
-		for (guint e = 0; e < live->earlier->len; e++) {
-			const struct config_file *earlier = CONFIG_FILE_AT(live->earlier, e);
+	for (guint i = 0; i < texts->len; i++)
+		if (g_strcmp0(CONFIG_FILE_AT(texts, i)->path, file->path) == 0 &&
+		    g_strcmp0(CONFIG_FILE_AT(texts, i)->text, file->text) == 0)
+			return true;
+	return false;
+}
 
-			if (g_str_equal(earlier->path, CONFIG_FILE_AT(texts, i)->path) &&
-			    config_file_is_cut(CONFIG_FILE_AT(texts, i), earlier->text)) {
-				struct config_file copy = config_file_copy(earlier);
+/* Beside the present text, which may be whole and meant: more probes and lines only keep more. */
+static void earlier_texts_add(const GArray *earlier, GArray *texts, guint mains)
+{
+	for (guint i = mains; i < texts->len; i++) {
+		for (guint e = 0; e < earlier->len; e++) {
+			const struct config_file *was = CONFIG_FILE_AT(earlier, e);
+
+			if (g_strcmp0(was->path, CONFIG_FILE_AT(texts, i)->path) == 0 &&
+			    config_file_is_cut(CONFIG_FILE_AT(texts, i), was->text) &&
+			    !texts_include(texts, was)) {
+				struct config_file copy = config_file_copy(was);
 
 				g_array_append_val(texts, copy);
 			}
@@ -173,7 +183,8 @@ bool live_config_refresh(struct live_config *live, bool *changed, GError **error
 	guint mains = texts->len;
 	if (!config_files_add_drop_ins(texts, error))
 		return false;
-	earlier_texts_add(live, texts, mains);
+	earlier_texts_add(live->texts, texts, mains);
+	earlier_texts_add(live->earlier, texts, mains);
 	*changed = !texts_equal(texts, live->texts);
 	if (!*changed)
 		return true;

@@ -34,7 +34,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(LiveConfig, live_config_free)
 /* From the next refresh on, this text counts too while that drop-in is cut short of it. */
 void live_config_recall_drop_in(struct live_config *live, const char *path, const char *text);
 
-/* After an error the configuration is the earlier one, and must not justify a removal. */
+/*
+ * A drop-in that has been cut short since the last refresh keeps its earlier text too. After an
+ * error the configuration is the earlier one, and must not justify a removal.
+ */
 bool live_config_refresh(struct live_config *live, bool *changed, GError **error);
 
 /* A main file other than that one which has a say; empty if there is none. */

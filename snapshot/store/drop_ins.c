@@ -87,15 +87,15 @@ bool drop_ins_recall(struct store *store, struct live_config *live, GPtrArray *n
 		gint64 left_ms = left_ms_of(store, &live->config->policy, cut_ms);
 		g_autofree char *left = duration_format(left_ms);
 
-		if (!earlier || left_ms <= 0)
+		if (!config_file_is_cut(file, earlier) || left_ms <= 0)
 			continue;
 		live_config_recall_drop_in(live, file->path, earlier);
-		if (config_file_is_cut(file, earlier))
-			text_add_line(
-				notes,
-				"%s is empty or cut short, so its earlier text counts for "
-				"another %s; if that is meant, delete it or end it with a comment",
-				file->path, left);
+		text_add_line(
+			notes,
+			"%s is empty or cut short, so its earlier text counts for another %s; if "
+			"that is meant, delete it or end it with a comment",
+			file->path, left);
 	}
-	return sql_finish(store, error) && live_config_refresh(live, &changed, error);
+	return sql_finish(store, error) &&
+	       (live->earlier->len == 0 || live_config_refresh(live, &changed, error));
 }

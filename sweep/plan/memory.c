@@ -176,7 +176,7 @@ static bool is_born_since_answer(const struct store *store, const struct look *l
 
 bool look_lists(const struct look *look, const struct agent *agent)
 {
-	return listed_ms_of(look, agent) >= 0;
+	return listed_ms_of(look, agent) >= MAX(look->answers->asked_ms, 0);
 }
 
 bool look_doubts(const struct look *look, const struct agent *agent)
@@ -372,7 +372,7 @@ bool memory_note_listings(struct store *store, const struct look *look, GError *
 
 	const struct pass pass = { store, look, 0, store_now_ms(store) };
 	for (guint i = 0; i < look->inventory->len; i++)
-		if (look_lists(look, look->inventory->pdata[i]))
+		if (listed_ms_of(look, look->inventory->pdata[i]) >= 0)
 			agent_record(&pass, look->inventory->pdata[i], NULL);
 	return store_commit(store, error);
 }

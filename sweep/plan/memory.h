@@ -32,7 +32,7 @@ bool memory_note_listings(struct store *store, const struct look *look, GError *
 bool memory_recall(struct store *store, const struct answers *answers, const struct agent *agent,
 		   struct past *past, GError **error);
 
-/* Whether the agent was listed in any answer, and whether the answers leave that open. */
+/* Whether the latest round lists the agent, and whether the answers leave that open. */
 bool look_lists(const struct look *look, const struct agent *agent);
 bool look_doubts(const struct look *look, const struct agent *agent);
 /* The id that the scope gives a part's name, or NULL. */

@@ -1,5 +1,6 @@
 /* Configurations that are accepted. refusal.c has the others. */
 #include "policy/base/clock.h"
+#include "snapshot/host/config_file.h"
 #include "tests/unit/unit.h"
 
 static const char *const every_key[] = {
@@ -138,7 +139,7 @@ START_TEST(what_is_left_out_has_its_documented_default)
 
 	policy_check(&config->policy,
 		     &(struct policy){ 20 * MINUTE_MS, HOUR_MS, SECOND_MS, 7 * DAY_MS, DAY_MS,
-				       90 * DAY_MS, 10, 1000, SPARE_RUNNING, false, NULL });
+				       90 * DAY_MS, 10, 1000, SPARE_ALWAYS, false, NULL });
 	ck_assert_str_eq(home, "/home/ci-a");
 	ck_assert(scope_allows_id(&config->scope, "aZ0_-") &&
 		  !scope_allows_id(&config->scope, "a.b"));
@@ -210,7 +211,9 @@ static const struct {
 	{ "Demo-*", "demo-a", "other", false },
 	{ "[demo-a]", "demo-a", "demo", false },
 	{ "john.*\nid = [a-z.]+", "john.doe", "johnny", false },
-	{ "Demo\nid = \\w+", "Demo", "demo", false },
+	{ "Demo\nid = \\w+", "demo", "demo1", false },
+	{ "demo-*\nid = [\\w-]+", "DEMO-a", "other", false },
+	{ "[!a-z]*\nid = \\w+", "Demo", "demo", false },
 };
 
 START_TEST(a_protect_line_covers_what_it_was_meant_to)
@@ -255,8 +258,45 @@ START_TEST(empty_fits_its_answer_with_quotes_or_a_comment_too)
 }
 END_TEST
 
+static const struct {
+	const char *story, *now, *earlier;
+	bool is_cut;
+} rewrites[] = {
+	{ "a blank line is as good as nothing", "\r\n", "[scope]\n", true },
+	{ "a file that was never seen has lost nothing", "", NULL, false },
+	{ "nor has one that was blank", "", "\n", false },
+	{ "a last line may lose its end", "[scope]", "[scope]\n", false },
+	{ "a shorter value is an edit", "protect = a\n", "protect = ab\n", false },
+	{ "a comment shows that the rest was dropped on purpose", "[scope]\n#\n",
+	  "[scope]\nprotect = a\n", false },
+};
+
+START_TEST(an_edit_is_told_from_a_drop_in_in_mid_write)
+{
+	const struct config_file file = { .text = (char *)rewrites[_i].now };
+
+	ck_assert_msg(config_file_is_cut(&file, rewrites[_i].earlier) == rewrites[_i].is_cut, "%s",
+		      rewrites[_i].story);
+}
+END_TEST
+
+START_TEST(a_drop_in_that_is_written_up_to_any_byte_is_cut)
+{
+	static const char whole[] = "[scope]\nprotect = demo-*\n\n[probe p]\ncommand = list";
+
+	for (size_t length = 0; length <= strlen(whole); length++) {
+		g_autofree char *text = g_strndup(whole, length);
+
+		ck_assert(config_file_is_cut(&(struct config_file){ .text = text }, whole) ==
+			  (length < strlen(whole)));
+	}
+}
+END_TEST
+
 void config_tests(TCase *tests)
 {
+	ADD_TABLE(tests, an_edit_is_told_from_a_drop_in_in_mid_write, rewrites);
+	tcase_add_test(tests, a_drop_in_that_is_written_up_to_any_byte_is_cut);
 	ADD_TABLE(tests, every_key_reads_the_same_however_the_file_is_saved, spellings);
 	ADD_TABLE(tests, a_long_line_is_read_whole, lengths);
 	tcase_add_test(tests, what_is_left_out_has_its_documented_default);

@@ -12,7 +12,7 @@ static void finding_add(struct report *report, const char *id, enum verdict verd
 	g_autoptr(GArray) parts = parts_parse("user 1000 0 0 ci-a\nkey 1 0 0 /keys/a");
 
 	report_add(report, &(struct finding){ (char *)id, verdict, (char *)reason, parts, 1001, 0,
-					      NULL, NULL, false });
+					      NULL, NULL, false, NEWS_BY_VERDICT });
 }
 
 static void probe_add(struct report *report, const char *name, const char *failure)
@@ -110,7 +110,7 @@ static struct report *hostile_report(void)
 	struct report *report = report_new("audit", NULL, false);
 	struct run run = { .id = g_strdup("k3x9q2mv"), .command = g_strdup(HOSTILE) };
 	struct open_run open = { g_memdup2(&run, sizeof run), "live", 0 };
-	struct held_agent held = { g_strdup(HOSTILE), g_strdup("k3x9q2mv"), 1, 1 };
+	struct held_agent held = { g_strdup(HOSTILE), g_strdup("k3x9q2mv"), 1, 1, true, NULL };
 
 	probe_add(report, HOSTILE, HOSTILE);
 	finding_add(report, HOSTILE, FAILED, HOSTILE);

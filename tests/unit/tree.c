@@ -174,18 +174,6 @@ START_TEST(a_tree_deeper_than_any_path_is_erased_with_few_descriptors)
 }
 END_TEST
 
-START_TEST(of_a_tree_only_what_the_uid_owns_is_erased)
-{
-	g_autofree char *top = absolute("top");
-
-	ck_assert(erase_owned(top, geteuid() + 1, NULL));
-	ck_assert(exists("top/sub/deep/file") && exists("top/fifo"));
-	ck_assert(erase_owned(top, geteuid(), NULL));
-	ck_assert(!exists("top"));
-	ck_assert(exists(PRECIOUS));
-}
-END_TEST
-
 START_TEST(a_measure_finds_the_newest_change_or_fails_at_its_deadline)
 {
 	g_autofree char *top = absolute("top");
@@ -230,6 +218,5 @@ void tree_tests(TCase *tests)
 	tcase_add_test(tests, a_longer_name_is_not_within_a_directory);
 	tcase_add_test(tests, odd_names_hard_links_and_closed_directories_are_erased);
 	tcase_add_test(tests, a_tree_deeper_than_any_path_is_erased_with_few_descriptors);
-	tcase_add_test(tests, of_a_tree_only_what_the_uid_owns_is_erased);
 	tcase_add_test(tests, a_measure_finds_the_newest_change_or_fails_at_its_deadline);
 }

@@ -39,10 +39,11 @@ failure_note() {
     esac
 }
 
-# cleaner_account COMMAND STATUS REPORT: sets $listed to the ids that it saw listed.
+# cleaner_account COMMAND STATUS REPORT: sets $listed to the ids that it saw listed, and $doubted
+# to those that it kept for a sign of life.
 cleaner_account() {
     local verdict id reason locked_out=
-    listed=()
+    listed=() doubted=()
     case $2 in
     0 | 1 | 3) ;;
     137) event "$1-killed" ;;
@@ -55,6 +56,10 @@ cleaner_account() {
         ERROR) fault cleaner "$1: $reason" ;;
         FAILED) failure_note "$id" "$reason" || fault cleaner "$1 failed on $id: $reason" ;;
         *) event "$1:$verdict" "$id" ;;
+        esac
+        case $verdict:$reason in
+        KEPT_BUSY:*"--only $id"*) doubted+=("$id") ;;
+        DELETED:'an orphan at every pass'*) event orphan-aged-out "$id" ;;
         esac
     done < <(jq --raw-output '(.agents[] | "\(.verdict) \(.id) \(.reason)"),
         (.strays[] | select(.verdict | test("DELETED|FAILED")) |
@@ -72,4 +77,18 @@ clean() {
     wait "$pid" 2>/dev/null || result=$?
     if ((result == 1)) && [[ ! -s $report ]]; then fault cleaner "$1 failed without a report"; fi
     cleaner_account "$1" "$result" "$report"
+}
+
+# operator_review: after a reap, does as its reasons say for the agents that nobody wants.
+operator_review() {
+    local id reserved=()
+    set -o noclobber
+    for id in "${doubted[@]}"; do
+        if echo 'holder operator' 2>/dev/null >"$STAGE/held/$id"; then reserved+=("$id"); fi
+    done
+    set +o noclobber
+    ((${#reserved[@]} > 0)) || return 0
+    event operator-chose
+    clean reap 0 "${reserved[@]/#/--only=}"
+    rm "${reserved[@]/#/$STAGE/held/}"
 }
