@@ -37,8 +37,8 @@ the same kind of names. Nothing is removed without *--enforce*.
 
 *run*
 	One job, from its snapshot to its sweep. It is _live_ until it is closed,
-	its owner process exits or its *--ttl* passes. An unclosed run that is no
-	longer live is _dead_.
+	its owner process exits or its *--ttl* passes. Past that it is _overdue_ for
+	as long as its owner is seen to run. Any other unclosed run is _dead_.
 
 *own*
 	An agent is a run's own if the run's watcher saw the owner or its
@@ -54,7 +54,7 @@ the same kind of names. Nothing is removed without *--enforce*.
 	A fresh directory that *run* gives to its command.
 
 A sweep removes an agent that was absent at the snapshot, that no probe lists,
-and that is either the run's own or older than *settle*. If a probe fails,
+and that is either the run's own, or older than *settle* with no sign of life. If a probe fails,
 nothing is removed. See *VERDICTS* for the other reasons to keep.
 
 # COMMANDS
@@ -69,6 +69,9 @@ nothing is removed. See *VERDICTS* for the other reasons to keep.
 	*--enforce* removes the abandoned ones and closes the run. The run stays
 	open after a dry run, after exit status 1 or 3, and while a stopped watcher may
 	yet prove a stray. See also *--on-exit*.
+
+	While the run's job goes on, *--enforce* with the run's name is refused unless
+	the sweep descends from the owner. The run's id works from anywhere.
 
 *run* *--* _command_...
 	Takes a snapshot, runs _command_ in a lane, ends whatever it left running,
@@ -87,8 +90,9 @@ nothing is removed. See *VERDICTS* for the other reasons to keep.
 *reap*
 	For cron or a timer. Takes up removals that were cut off, removes the own
 	agents and strays of dead runs, and removes _orphans_: agents that every pass has found
-	unlisted for *orphan_after*, two passes at least. Dry passes count, and a
-	pass with a failed probe starts the count again. A dead run that was last
+	unlisted for *orphan_after*, two passes at least. Dry passes count. A failed
+	probe, a write anywhere in the agent's parts, or a pass that finds it protected
+	starts the count again. A dead run that was last
 	swept dry is closed without removing anything. While one *reap* works, a
 	second exits at once: with 0, or with 3 if the first is past its deadline.
 	With *--only*, *--only-from* or *--plan* it waits instead, and exits with 3 if
@@ -201,7 +205,9 @@ Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
 	the same one.
 
 *--ttl* _time_
-	How long the run may count as live. The default is 24h.
+	How long the run may count as live. The default is 24h. Its watcher then ends.
+	An overdue run keeps the agents that it had made by then, holds back no others,
+	and is not reaped.
 
 ## Naming a run (sweep, mark, env, stamp, verify)
 
@@ -220,10 +226,12 @@ Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
 
 *--settle* _time_
 	Overrides *settle*. With 0, *sweep* and *run* remove any unlisted agent that
-	is new since the snapshot, including a tenant in mid-spawn.
+	is new since the snapshot, including a tenant in mid-spawn and one that shows
+	a sign of life.
 
 *--max-delete* _n_
-	Overrides *max_delete*.
+	Overrides *max_delete*. Only a higher limit than the one that was tripped lets
+	its agents go.
 
 *--deadline* _time_
 	Bounds the waits for probes, locks, hooks and processes. The default is
@@ -240,6 +248,10 @@ Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
 	status, and then only the agents that need a person. A name in *--only* or
 	*--only-from* that is no agent's is reported all the same, and so is a lost
 	tenant.
+
+	*reap* also prints each removal by age. It prints a keep when it is new, and
+	then once a day; the exit status is 3 at every pass all the same. A failed
+	probe, an error and a FAILED verdict are printed each time.
 
 *--verbose*
 	Lists everything. Otherwise more than ten kept agents with one verdict, strays
@@ -270,9 +282,9 @@ Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
 
 *--plan* _file_
 	Considers only the agents and remnants in this JSON report of an *audit*, from
-	which whole entries may have been deleted. It waives their age and
-	*max_delete*, and nothing else. One that has a new or changed part is
-	KEPT_UNSURE, and one that has processes KEPT_BUSY. One that the audit showed
+	which whole entries may have been deleted. It waives their age,
+	*max_delete*, and the last two signs of life under KEPT_BUSY. One that has a new
+	or changed part is KEPT_UNSURE, and one that has processes KEPT_BUSY. One that the audit showed
 	as KEPT_LIVE, KEPT_PROTECTED or KEPT_UNSURE is left out. An account with no
 	file is told from a later one only by its password date or an unchanged
 	/etc/passwd.
@@ -348,18 +360,23 @@ The first that applies is the verdict.
 	may be no list; see *match* in *sweepsafe.conf*(5).
 
 *KEPT_PEER*
-	Another live run made it. Or it is not this run's own, and appeared while a
+	Another live or overdue run made it. Or it is not this run's own, and appeared while a
 	run that is still live was open, or may belong to a live run that the
 	database has lost.
 
 *KEPT_YOUNG*
-	It is not the run's own and is younger than *settle*. For *reap*, it has not
-	been watched for *orphan_after*.
+	It is not the run's own, and was written to or protected within *settle*. For
+	*reap*, it has not been watched for *orphan_after*.
 
 *KEPT_BUSY*
 	Somebody else's process has its uid and would block *userdel*(8). Or it is
-	not the run's own, and is either _in use_ or _forgotten_: a probe listed
-	these same parts earlier (*spare_forgotten*).
+	not the run's own, and is _in use_. Or it shows a _sign of life_
+	(*spare_forgotten*), and the reason gives the command that removes it.
+
+	The signs are: a probe listed these same parts earlier; it has a process; a
+	probe has forgotten another agent, and no *reap* had found this one unlisted
+	before that; it has a home and no account. For a run's own agent only the first
+	counts, and not if every probe that listed it has retired.
 
 	It is in use while an outside process uses or locks its files, while it is
 	or holds the source of a bind mount, a layer of a mounted overlay or a loop
@@ -368,7 +385,8 @@ The first that applies is the verdict.
 	the agent's own parts, and those that only its own processes have.
 
 *KEPT_LIMIT*
-	More than *max_delete* agents are due by age alone, so none of them goes.
+	More than *max_delete* agents are due by age alone, so none of them goes. That
+	holds for as long as any of those is due, however few are left.
 
 *WOULD_DELETE*
 	It is abandoned, and this is a dry run.
@@ -430,10 +448,10 @@ Nothing goes by a uid that an account has.
 
 # THE UID'S NEXT OWNER
 
-Before an account is deleted, its *at* jobs and its entries at the top of /tmp
-and /var/tmp are quarantined, those in /dev/shm are deleted, and the rows of
+Before an account is deleted, its *at* jobs and its entries at the top of /tmp,
+/var/tmp and /dev/shm are quarantined, and the rows of
 *subuid*(5) and *subgid*(5) that name it by number are removed. An entry that is
-older than the account, is in use, or may otherwise be somebody else's stays,
+older than the account, is in use, was seen to be made outside the job, or may otherwise be somebody else's stays,
 and a note says why.
 
 After a login session, the account stays until *systemd-logind*(8) has forgotten
@@ -537,6 +555,9 @@ Probes and *on_remove* inherit no environment; see *sweepsafe.conf*(5).
 	*audit* and *reap* name what the database does not know.
 	Its reserve/ sets up to 8 MB aside, so that removals can be recorded on a
 	full disk.
+
+/etc/.sweepsafe-passwd-_n_
+	Left by a sweep that died while it rewrote /etc/passwd, for the next one.
 
 .sweepsafe-quarantine
 	The quarantine on any other file system, at the top of that file system.

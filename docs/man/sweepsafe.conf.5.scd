@@ -101,9 +101,9 @@ ordinary names, such as *user = {id}* or *rundir = /tmp/{id}*, is refused.
 
 *protect* = _glob_
 	Ids or account names that are never removed. One glob on each line. A
-	regex or a path is refused. A glob with dots or capitals that the scope's
-	names cannot have, such as *Demo* where ids are in lower case, also covers
-	what it would without that slip. *demo-.\** covers all that *demo-\** does.
+	regex or a path is refused. Letter case makes no difference. A glob with
+	dots that the scope's names cannot have also covers what it would without that
+	slip. *demo-.\** covers all that *demo-\** does.
 	_kind_*:*_glob_, such as *tmp:/tmp/cache-\**, protects strays. Repeatable.
 
 # POLICY
@@ -119,18 +119,20 @@ ordinary names, such as *user = {id}* or *rundir = /tmp/{id}*, is refused.
 
 *max_delete* = _n_
 	If more agents than this are due by age alone, none of them is removed. A
-	run's own agents, and those chosen with *--only*, do not count. The default
-	is 10.
+	run's own agents, and those chosen with *--only*, do not count. It stays
+	tripped until each of them is listed, protected or removed by a person, or the
+	limit is raised. The default is 10.
 
 *min_uid* = _n_
 	Accounts with a lower uid are protected, and uid 0 always is. The default is
 	1000.
 
 *spare_forgotten* = *always*|*running*|*never*
-	Whether to keep an agent that a probe once listed and none lists now. With
-	*running*, the default, it is kept while it has processes. Choose *always*
-	for a daemon that can lose its records, and *never* where every id drops off
-	the list in the end.
+	Whether to keep an agent that no probe lists, but that shows a sign of life;
+	see KEPT_BUSY in *sweepsafe*(8). With *always*, the default, every sign
+	counts. With *running*, an idle agent may go although a probe once listed it
+	or has forgotten another. *never* says that the probes' word is final, as
+	where every id drops off the list in the end.
 
 *max_answer_age* = _duration_
 	Before a removal, the probes are asked again if their last answer ended
@@ -157,8 +159,7 @@ ordinary names, such as *user = {id}* or *rundir = /tmp/{id}*, is refused.
 
 *probes* = *none*
 	Declares that there is nobody to ask. Without it, *--enforce* is refused
-	when there is no probe. With it, any change inside an agent's directories
-	renews its age.
+	when there is no probe.
 
 # PROBES
 
@@ -278,7 +279,10 @@ They may hold only *[probe* _name_*]* sections, and *protect* lines under
 *[scope]*. If two files use one probe name, both probes are asked.
 
 Write a drop-in under another name and then rename it. One that is written in
-place is empty for a moment, and an empty drop-in has no probe.
+place is empty or cut short for a moment. While a drop-in is blank, or only the
+beginning of the text that a command last saw in it, that text counts too, for as
+long as *reap* watches an orphan. To drop its last lines at once, put a comment
+in their place or delete the file.
 
 This drop-in stops all removals, also in a sweep that is under way:
 
@@ -324,7 +328,7 @@ rundir = /run/bunker/{id}
 protect = demo-*
 
 [policy]
-spare_forgotten = always
+settle = 20m
 
 [probe bunkerd]
 command = bunker list --status all --server local

@@ -371,8 +371,7 @@ static bool age_refine(struct sources *sources, struct candidate *candidate, GEr
 	bool is_young = candidate->decision.fact == FACT_YOUNG;
 
 	if (!goes_by_age(occasion) || candidate->evidence.grounds & ~(unsigned)GROUND_REMNANT ||
-	    !(is_young || is_due(candidate)) ||
-	    (occasion->kind == OCCASION_RUN && sources_settle_ms(sources) == 0))
+	    !(is_young || is_due(candidate)) || sources->life.plain_rule)
 		return true;
 	if (is_young && !occasion->remnants &&
 	    life_shows(&sources->life, candidate, &candidate->sign) != ANSWER_YES)

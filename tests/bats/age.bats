@@ -134,13 +134,13 @@ expect_younger() {
     expect_swept 0 orphan=KEPT_YOUNG testing=KEPT_PEER
 }
 
-@test "with a probe, work inside a directory does not renew its age" {
+@test "a spawn that is still writing is as young as its last write" {
     job_begin_under ci without_fanotify
-    mkdir /run/bunker/{working,idle}
-    sleep 0.4
-    touch /run/bunker/working/log
-    job_sweep ci --settle 300ms
-    expect_report 0 working=WOULD_DELETE idle=WOULD_DELETE
+    mkdir -p /run/bunker/{working,idle}/a/b
+    sleep 2.1
+    touch /run/bunker/working/a/b/log
+    job_sweep ci --settle 2s
+    expect_report 0 working=KEPT_YOUNG idle=WOULD_DELETE
 }
 
 @test "under probes = none, work deep inside a directory renews its age" {
@@ -149,10 +149,10 @@ expect_younger() {
     mkdir -p /run/bunker/{working,idle}/a/b
     touch /run/bunker/{working,idle}/a/b/log
     watcher_catch_up ci
-    sleep 1.2
+    sleep 2.1
     echo more >>/run/bunker/working/a/b/log
-    job_sweep ci
-    expect_younger working idle
+    job_sweep ci --settle 2s
+    expect_report 0 working=KEPT_YOUNG idle=WOULD_DELETE
 }
 
 @test "under probes = none, the run's own goes at once and the rest waits" {

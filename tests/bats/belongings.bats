@@ -67,20 +67,21 @@ extras() {
     expect_equal "$(ls /dev/mqueue)" neighbours
 }
 
-@test "in /dev/shm only what it owns goes, and nobody else's directory is entered" {
+@test "from /dev/shm only what is wholly its own goes, and to the quarantine" {
     leak
     mkdir -m 777 /dev/shm/roots
     as_leak sh -ec 'cd /dev/shm; mkdir -p own/sub; mkdir -m 777 mixed; ln -s /srv/data link
         touch segment own/sub/file mixed/own roots/given'
     setpriv --reuid 1501 touch /dev/shm/{neighbours,mixed/neighbours}
     sweep_removes
-    expect_equal "$(find /dev/shm -mindepth 1 -printf '%P\n' | sort | xargs)" \
-        'mixed mixed/neighbours neighbours roots roots/given'
+    expect_equal "$(find /dev/shm -mindepth 1 -name '.sweepsafe*' -prune -o -printf '%P\n' | sort | xargs)" \
+        'mixed mixed/neighbours mixed/own neighbours roots roots/given'
+    held segment /dev/shm/.sweepsafe-quarantine
 }
 
 @test "an IPC object that cannot be removed keeps the account, and so its uid" {
     leak
-    for point in msgctl unlinkat@queue unlinkat@segment; do
+    for point in msgctl unlinkat@queue renameat@segment; do
         as_leak sh -c 'ipcmk -Q && touch /dev/mqueue/queue /dev/shm/segment'
         fail_at "$point:1+" EPERM
         expect_failure 'not permitted'

@@ -32,17 +32,15 @@ no_witness_left() {
     sweep_removes --deadline 9s
 }
 
-@test "a lock that is kept through a check is given up when the probe is slow" {
+@test "a lock that is kept through a check is given up for a probe that needs it" {
     leak
-    queue_for_lock 150
     configure policy.max_answer_age=100ms
-    # Each answer takes the lock itself, as a daemon may that is in the middle of a spawn.
-    bunker_does 'usermod --comment "$call" daemon && table'
-    sweep_under -- --deadline 12s
-    expect_json '.probes[0].ok or (.probes[0].error | test("deadline|timed out"))'
-    (($(bunker_calls) > 6))
-    capture timeout 10 usermod --comment free daemon
-    expect_status 0
+    queue_for_lock 150
+    # As a daemon may, which cannot answer until its spawn has had the lock.
+    bunker_does 'usermod --comment "$call" root && table'
+    sweep_under -- --deadline 6s
+    expect_json '.probes[0].duration_ms < 3000'
+    (($(bunker_calls) > 4))
 }
 
 @test "an account whose rewrite never took place is still the same after another tool's" {
@@ -63,7 +61,7 @@ no_witness_left() {
 @test "an agent whose rewrite never took place is finished after passwd was edited by hand" {
     leak
     kill_before rename@/etc/passwd+
-    sed -i 's/^daemon:x:1:1:daemon/daemon:x:1:1:edited/' /etc/passwd
+    sed -i '$a byhand:x:3000:3000::/nowhere:/bin/sh' /etc/passwd
     sweep_removes
     no_witness_left
 }

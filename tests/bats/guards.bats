@@ -261,8 +261,9 @@ directory_server() {
     expect_only_idle_goes 'bound to the socket docker.sock'
 }
 
-@test "an agent's own processes do not hold it back" {
+@test "an agent's own processes do not count as use of its files" {
     two_due_agents
+    configure policy.settle=0 policy.spare_forgotten=never
     pid=$(start_as idle bash -c 'cd /run/bunker/idle; exec sleep infinity 5>log')
     wait_until test -e /run/bunker/idle/log
     hold 'cd /run/bunker/used'
@@ -279,14 +280,16 @@ directory_server() {
     process_alive "$holder"
 }
 
-@test "a sweep spares a running tenant that was listed earlier in the run, but not the run's own" {
+@test "with spare_forgotten = running, a sweep spares what was listed earlier only while it runs" {
     two_due_agents
-    job ci spawn leak
+    configure policy.settle=0 policy.spare_forgotten=running
+    job ci spawn leak customer
     start_as used
-    start_as leak
-    lists used leak
+    start_as customer
+    lists used leak customer
     job_sweep ci
     lists
     expect_only_idle_goes forgotten
     gone leak
+    intact customer
 }

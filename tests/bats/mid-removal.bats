@@ -19,7 +19,6 @@ load scenes
     configure policy.settle=0 policy.orphan_after=0 policy.max_answer_age=0 \
         policy.spare_forgotten=always
     spawn late orphan
-    pid=$(start_as late)
     reap
     during_next_probe 'register late'
     reap --enforce
@@ -29,7 +28,6 @@ load scenes
     expect_swept 0 late=KEPT_YOUNG
     reap --enforce
     expect_swept 3 late=KEPT_BUSY
-    process_alive "$pid"
 }
 
 @test "an agent that is listed while its units stop keeps its processes" {

@@ -24,7 +24,7 @@ expect_watch_restarted() {
     expect_swept 0 subject=KEPT_YOUNG live=KEPT_LIVE
     reap_after 58 --enforce
     expect_swept 0 subject=KEPT_YOUNG
-    expect_reason subject 'due in .*orphan_after'
+    expect_reason subject 'can take it in .*orphan_after'
     expect_json '.agents[0].due_in_seconds | . > 60 and . <= 120'
     reap_after 61 --enforce
     expect_swept 0 {subject,control}=DELETED live=KEPT_LIVE
@@ -160,14 +160,10 @@ expect_watch_restarted() {
     expect_report 0 bare=KEPT_YOUNG control=DELETED
 }
 
-@test "work inside a directory restarts the watch only under probes = none" {
+@test "work inside a directory restarts the watch under probes = none too" {
     two_orphans probe= policy.probes=none
     touch /run/bunker/subject/log
     expect_watch_restarted
-    configure
-    touch /run/bunker/subject/other-log
-    reap_after 122
-    expect_swept 0 subject=WOULD_DELETE
 }
 
 @test "the watch goes on across a reboot, by uptime" {
@@ -202,28 +198,27 @@ expect_watch_restarted() {
     expect_swept 0 {subject,control}=DELETED live=KEPT_LIVE
 }
 
-# A daemon lists two tenants, restarts, and forgets them. The orphan it never listed also runs.
+# A daemon lists two tenants, restarts, and forgets them. It never listed the orphan.
 daemon_forgets() {
     configure "$@"
     tenant running stopped
     spawn orphan
     start_as running
-    start_as orphan
     reap
     lists
     reap
 }
 
-@test "by default a forgotten agent stays while it has processes" {
-    daemon_forgets
+@test "with spare_forgotten = running a forgotten agent stays while it has processes" {
+    daemon_forgets policy.spare_forgotten=running
     reap_after 61 --enforce
     expect_swept 3 running=KEPT_BUSY stopped=DELETED orphan=DELETED
     expect_reason running 'forgotten.*spare_forgotten'
     expect_equal "$(process_count "$(uid_of running)")" 1
 }
 
-@test "with spare_forgotten = always a forgotten agent stays until --only names it" {
-    daemon_forgets policy.spare_forgotten=always
+@test "by default a forgotten agent stays until --only names it" {
+    daemon_forgets
     reap_after 61 --enforce
     expect_swept 3 running=KEPT_BUSY stopped=KEPT_BUSY orphan=DELETED
     reap_after 62 --enforce --only running
@@ -247,18 +242,22 @@ daemon_forgets() {
     spawn_key subject
     reap
     reap_after 61 --enforce
-    expect_swept 3 subject=KEPT_BUSY control=DELETED
+    expect_swept 3 subject=KEPT_BUSY
+    expect_reason subject 'listed it earlier'
+    expect_reason control 'forgotten this one too'
 }
 
 @test "a new agent with the name and uid of one that was listed is not forgotten" {
     configure policy.spare_forgotten=always
     tenant recurring kept
     reap
-    lists
+    lists kept
     uid=$(uid_of recurring)
     userdel bunker-recurring
     rm -r /home/bunker-recurring /etc/bunkerd/ssh/recurring /run/bunker/recurring
     spawn recurring -- --uid "$uid"
+    reap
+    lists
     reap
     reap_after 61 --enforce
     expect_swept 3 recurring=DELETED kept=KEPT_BUSY
@@ -308,7 +307,9 @@ daemon_forgets() {
     sweepsafe run --private-tmp -- sweepsafe run -- true
     reap
     reap --enforce
-    expect_report 3 forgotten=KEPT_BUSY orphan=DELETED
+    expect_report 3 forgotten=KEPT_BUSY
+    expect_reason forgotten 'listed it earlier'
+    expect_reason orphan 'forgotten this one too'
     test -d /tmp/ci-forgotten
     intact neighbour
 }

@@ -26,7 +26,7 @@ program_runner() {
 # expect_unproved ID...: a sweep of the run `ours` keeps them, and says why and what helps.
 expect_unproved() {
     local id
-    sweep_of ours --enforce
+    sweep_of "$(run_named ours)" --enforce
     for id; do
         expect_report 0 "$id=KEPT_YOUNG"
         expect_reason "$id" 'owner, process [0-9]+, may run other jobs.*--one-job'
@@ -36,7 +36,7 @@ expect_unproved() {
 
 expect_proved() {
     spawn neighbour
-    sweep_of ours --enforce
+    sweep_of "$(run_named ours)" --enforce
     expect_report 0 "$1=DELETED" neighbour=KEPT_YOUNG
     gone "$1"
     intact neighbour
@@ -112,7 +112,7 @@ expect_proved() {
 @test "so does a run that was open first" {
     shell_runner
     job_sh runner './hook other; ./hook ours; ./step theirs'
-    sweep_of other --enforce
+    sweep_of "$(run_named other)" --enforce
     expect_report 0 theirs=KEPT_PEER
     expect_unproved theirs
 }
@@ -189,7 +189,7 @@ expect_proved() {
     job_start runner
     job_sh runner 'exec 7< <(id=$(sweepsafe snapshot --owner $$ --name ours); echo begun; read -r <go)
         read -r <&7; (spawn theirs) & wait $!'
-    sweep_of ours --enforce
+    sweep_of "$(run_named ours)" --enforce
     intact theirs
 }
 

@@ -95,7 +95,7 @@ load scenes
     job_begin second --ttl 300ms
     spawn nobodys
     tenant live
-    wait_until expect_run_state "$(job_run second)" dead
+    wait_until expect_run_state "$(job_run second)" overdue
     job_sweep first --enforce --settle 0
     expect_swept 0 nobodys=DELETED live=KEPT_LIVE
 }
@@ -207,9 +207,9 @@ expect_outer_waits() {
     job runner spawn before
     job_begin runner --name second
     job runner spawn shared
-    sweep_of first --enforce
+    sweep_of "$(run_named first)" --enforce
     expect_swept 0 before=DELETED shared=KEPT_PEER
-    sweep_of second --enforce
+    sweep_of "$(run_named second)" --enforce
     expect_swept 0 shared=DELETED
 }
 
@@ -217,7 +217,7 @@ expect_outer_waits() {
     job_begin runner --name first
     job_begin runner --name second
     job runner spawn shared
-    sweep_of second --enforce --settle 0
+    sweep_of "$(run_named second)" --enforce --settle 0
     expect_swept 0 shared=KEPT_PEER
 }
 

@@ -147,14 +147,34 @@ killed_job_with_own_probe() {
     intact private
 }
 
-@test "a run past its --ttl is dead, though its owner runs" {
+@test "a run past its --ttl keeps what it made while its owner runs, and holds nothing else back" {
+    configure policy.{settle,orphan_after}=0
     job_begin ci --ttl 1h
     job ci spawn leak
+    spawn orphan
     reap --enforce
-    expect_swept 0 leak=KEPT_PEER
+    expect_swept 0 {leak,orphan}=KEPT_PEER
     sql 'UPDATE run SET started_ms = started_ms - 3600000'
     reap --enforce
+    expect_swept 0 leak=KEPT_PEER orphan=DELETED
+    expect_run_state "$(job_run ci)" overdue
+    job_dies ci
+    reap --enforce
     expect_swept 0 leak=DELETED
+}
+
+@test "an id that a run past its --ttl once made is not its own when another agent has it" {
+    configure policy.{settle,orphan_after}=0
+    job_begin ci --ttl 1h
+    job ci mkdir /run/bunker/{again,own}
+    watcher_kill ci TERM
+    sql 'UPDATE run SET started_ms = started_ms - 3600000'
+    rmdir /run/bunker/again
+    sleep 0.02
+    mkdir /run/bunker/again
+    reap
+    reap --enforce
+    expect_report 0 own=KEPT_PEER again=DELETED
 }
 
 @test "a run from before a reboot is dead, whoever has its pids now" {

@@ -192,6 +192,16 @@ half_removed_directory() {
     expect_report 0 leak=DELETED
 }
 
+@test "under probes = none, a step of the date hides no new contents of a half-removed directory" {
+    directories_only probe= policy.probes=none
+    half_removed_directory
+    sleep 0.05
+    echo live >/run/work/leak/result
+    capture with_date +30d sweepsafe reap --enforce --format json
+    expect_report 0 leak=KEPT_YOUNG
+    expect_present /run/work/leak/result
+}
+
 @test "under probes = none, a half-removed directory with nothing new goes at once" {
     directories_only probe= policy.probes=none
     half_removed_directory
@@ -285,7 +295,7 @@ half_removed_directory() {
     tenant again
     write_script "$SCRATCH/swap" '[[ $SWEEPSAFE_ID == leak ]] || exit 0' "source $HARNESS/lib/host.bash" \
         'lists neighbour; userdel --remove bunker-again; rm -r /etc/bunkerd/ssh/again /run/bunker/again' \
-        'spawn again; start_as again'
+        'spawn again'
     job_begin ci
     job ci spawn leak
     job_kill ci

@@ -78,7 +78,7 @@ metric() {
         capture sweepsafe audit --format "$format"
         expect_status 0
         expect_lines 1 'bunkerd.*listed 1 agent in'
-        expect_lines 1 'KEPT_YOUNG.*orphan.*user home key rundir.*due .*--only'
+        expect_lines 1 'KEPT_YOUNG.*orphan.*user home key rundir.*can take it in .*--only'
         expect_lines 1 'KEPT_LIVE.*tenant.*listed by bunkerd'
         expect_lines 1 "$(job_run ci).*live"
         expect_lines 1 'removed.*1\.0 MiB.*6d23h'
@@ -91,7 +91,7 @@ metric() {
 @test "Markdown does not garble sweepsafe's own words" {
     spawn orphan
     capture sweepsafe audit --format markdown
-    expect_output 'after a first .?reap'
+    expect_output 'watched; .?reap.? can take it'
 }
 
 @test "the metrics pass promtool, and count what the host has" {

@@ -309,10 +309,10 @@ EOF
     [[ -e ran ]]
 }
 
-@test "past its --ttl a run counts as dead, and its command goes on" {
+@test "past its --ttl a run counts as overdue, and its command goes on" {
     job_script suite \
-        'is_dead() { sweepsafe audit --format json | jq -e "[.open_runs[].state] == [\"dead\"]"; }' \
-        'wait_until is_dead' 'exit 7'
+        'is_overdue() { sweepsafe audit --format json | jq -e "[.open_runs[].state] == [\"overdue\"]"; }' \
+        'wait_until is_overdue' 'exit 7'
     capture sweepsafe run --ttl 1s -- ./suite
     expect_status 7
 }

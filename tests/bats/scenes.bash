@@ -35,6 +35,11 @@ sweep_of() {
     capture sweepsafe sweep --run "$1" --format json "${@:2}"
 }
 
+# run_named NAME: prints its id, which an enforcing sweep from outside its job has to give.
+run_named() {
+    sql "SELECT id FROM run WHERE name = '$1' ORDER BY serial DESC LIMIT 1"
+}
+
 # job_begin_under NAME WRAPPER...: job_begin, with the snapshot started through a wrapper. It
 # leaves the snapshot's warnings in $stderr. $SNAPSHOT_FLAGS is added to its flags.
 job_begin_under() {

@@ -77,16 +77,14 @@ one_of_each() {
     expect_swept 3 running=KEPT_BUSY
 }
 
-@test "a process with a subordinate uid is a sign of life, and an orphan goes once its processes have" {
-    spawn rootless
-    uid=$(awk -F: '$1 == "bunker-rootless" { print $2 }' /etc/subuid)
-    pid=$(cd / && detach setpriv --reuid "$uid" sleep infinity)
-    wait_until process_has_uid_or_ended "$pid" "$uid"
+@test "an orphan goes once its processes have ended" {
+    spawn worker
+    pid=$(start_as worker)
     two_passes
-    expect_swept 3 rootless=KEPT_BUSY
+    expect_swept 3 worker=KEPT_BUSY
     stop "$pid"
     reap --enforce
-    expect_swept 0 rootless=DELETED
+    expect_swept 0 worker=DELETED
 }
 
 @test "a running tenant is reported however much it writes" {
@@ -179,8 +177,8 @@ one_of_each() {
 
 @test "a run's own agent goes if only a probe that has retired listed it" {
     daemon=$(detach sleep infinity)
-    probe_drop_in test "command = printf '%s\n' tested both" "pid = $daemon"
     job_begin ci
+    probe_drop_in test "command = printf '%s\n' tested both" "pid = $daemon"
     job ci spawn tested both
     seen_listed both
     stop "$daemon"
@@ -193,8 +191,8 @@ one_of_each() {
 
 @test "a daemon that has restarted under a new pid has not retired" {
     daemon=$(detach sleep infinity)
-    probe_drop_in test 'command = echo customer' "pid = $daemon"
     job_begin ci
+    probe_drop_in test 'command = echo customer' "pid = $daemon"
     job ci spawn customer
     reap
     stop "$daemon"

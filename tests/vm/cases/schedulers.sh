@@ -3,7 +3,9 @@
 # shellcheck source=tests/vm/case.bash
 source "${0%/*}/../case.bash" || exit
 
-configure policy.settle=1s policy.orphan_after=1s 'scope.unit=bunker-docker-{id}.service'
+# Both orphans have processes.
+configure policy.settle=1s policy.orphan_after=1s policy.spare_forgotten=never \
+    'scope.unit=bunker-docker-{id}.service'
 tenant neighbour
 
 cron_passes_are() {
