@@ -10,12 +10,11 @@ PREFIX ?= /usr/local
 
 LIBRARIES := glib-2.0 sqlite3 jansson mount libcap audit
 SOURCES := $(sort $(shell find policy probes snapshot sweep -name '*.c'))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(LLHTTP_OBJECTS)
 
 # Expanded when used, so that `make setup all` works on a machine without the libraries.
 LIBRARY_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-# libhttp-parser has no pkg-config file.
-LIBRARY_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lhttp_parser -pthread
+LIBRARY_LIBS = $(shell pkg-config --libs $(LIBRARIES)) $(LLHTTP_LIBS_$(LLHTTP)) -pthread
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
@@ -26,6 +25,8 @@ SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. $(LIBRARY_C
 	-include policy/base/glib_floor.h
 ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(HARDENING) $(CFLAGS)
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
+
+include snapshot/engine/llhttp.mk
 
 .PHONY: all clean
 

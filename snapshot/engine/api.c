@@ -3,7 +3,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
-#include "snapshot/engine/http.h"
+#include "snapshot/engine/http_parser.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -17,6 +17,11 @@
 void api_answer_clear(struct api_answer *answer)
 {
 	g_clear_pointer(&answer->json, json_decref);
+}
+
+json_t *api_parse(const GString *text, size_t flags)
+{
+	return text ? json_loadb(text->str, text->len, flags | JSON_DECODE_INT_AS_REAL, NULL) : NULL;
 }
 
 int api_connect(const char *socket_path, gint64 deadline_ms)
@@ -54,29 +59,35 @@ static bool answer_read(int fd, struct http_message *message, gint64 deadline_ms
 			return message->stage == HTTP_UNTIL_CLOSED ||
 			       fault(error, "it hung up before the end of its answer");
 		for (ssize_t at = 0; at < got && message->stage < HTTP_WHOLE;)
-			at += (ssize_t)http_feed(message, block + at, (size_t)(got - at));
+			at += (ssize_t)http_parser_feed(message, block + at, (size_t)(got - at));
 		if (message->body->len > API_ANSWER_LIMIT_BYTES)
 			return fault(error, "its answer is larger than the limit of 64 MiB");
 	}
 	return message->stage == HTTP_WHOLE || fault(error, "its answer is not HTTP");
 }
 
-bool api_call(const char *socket_path, const char *method, const char *target, gint64 deadline_ms,
+bool api_call(const char *socket_path, const char *method, const char *target, const json_t *body, gint64 deadline_ms,
 	      struct api_answer *answer, GError **error)
 {
-	g_autofree char *request = g_strdup_printf(
-		"%s %s HTTP/1.1\r\nHost: docker\r\nUser-Agent: sweepsafe\r\n\r\n", method, target);
+	if (!http_parser_check(error))
+		return false;
+
+	g_autofree char *text = body ? json_dumps(body, JSON_COMPACT) : NULL;
+	g_autofree char *request =
+		g_strdup_printf("%s %s HTTP/1.1\r\nHost: docker\r\nUser-Agent: sweepsafe\r\n"
+				"Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
+				method, target, text ? strlen(text) : 0, text ? text : "");
 	AUTO_FD int fd = api_connect(socket_path, deadline_ms);
 	g_auto(HttpMessage) message = { 0 };
 
-	http_begin(&message, HTTP_RESPONSE);
+	http_begin(&message, HTTP_ANSWERING);
 	message.body = g_string_new(NULL);
 	if (fd < 0 || send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
 		return fault_errno(error, "cannot reach the engine at %s", socket_path);
 	if (!answer_read(fd, &message, deadline_ms, error))
 		return fault_context(error, "the engine at %s", socket_path);
-	answer->status = message.parser.status_code;
-	answer->json = json_loadb(message.body->str, message.body->len, JSON_ALLOW_NUL, NULL);
+	answer->status = message.status;
+	answer->json = api_parse(message.body, JSON_ALLOW_NUL);
 	return true;
 }
 
@@ -92,11 +103,11 @@ json_t *api_get(const char *socket_path, const char *target, gint64 deadline_ms,
 {
 	g_auto(ApiAnswer) answer = { 0 };
 
-	if (!api_call(socket_path, "GET", target, deadline_ms, &answer, error))
+	if (!api_call(socket_path, "GET", target, NULL, deadline_ms, &answer, error))
 		return NULL;
-	if (answer.status == HTTP_STATUS_NOT_FOUND)
+	if (answer.status == HTTP_NOT_FOUND)
 		return json_null();
-	if (answer.status == HTTP_STATUS_OK && answer.json)
+	if (answer.status == HTTP_OK && answer.json)
 		return g_steal_pointer(&answer.json);
 	api_refusal(&answer, error);
 	return NULL;

@@ -17,11 +17,18 @@ typedef struct api_answer {
 void api_answer_clear(struct api_answer *answer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ApiAnswer, api_answer_clear)
 
+/*
+ * NULL if the text is NULL or no JSON. Every number becomes a real, since an engine has integers
+ * that Jansson's cannot hold. `flags` are further ones of Jansson's.
+ */
+json_t *api_parse(const GString *text, size_t flags);
+
 /* A connected socket that does not block, or -1 with errno set. */
 int api_connect(const char *socket_path, gint64 deadline_ms);
 
-/* True for a whole answer in time, whatever its status. `target` is already escaped. */
-bool api_call(const char *socket_path, const char *method, const char *target, gint64 deadline_ms,
+/* True for a whole answer in time, whatever its status. `target` is already escaped, and
+ * `body` may be NULL. */
+bool api_call(const char *socket_path, const char *method, const char *target, const json_t *body, gint64 deadline_ms,
 	      struct api_answer *answer, GError **error);
 /* Words an answer that the caller did not want. Returns false. */
 bool api_refusal(const struct api_answer *answer, GError **error);

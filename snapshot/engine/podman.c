@@ -82,8 +82,7 @@ static bool index_read(const char *directory, const char *file, GPtrArray *names
 	if (!text)
 		return errno == ENOENT;
 
-	g_autoptr(json_t) rows =
-		json_loadb(text->str, text->len, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
+	g_autoptr(json_t) rows = api_parse(text, JSON_DECODE_ANY);
 	for (size_t i = 0; i < json_array_size(rows); i++)
 		sort_names_add(names, json_array_get(rows, i));
 	return rows;
@@ -127,8 +126,7 @@ static json_t *containers_inspect(gint64 deadline_ms, GError **error)
 	g_autofree char *words = g_strconcat("podman\ncontainer\ninspect\n--\n", ids->str, NULL);
 	g_auto(GStrv) argv = g_strsplit(words, "\n", -1);
 	g_autoptr(GString) text = ask((const char *const *)argv, deadline_ms, error);
-	g_autoptr(json_t) all =
-		text ? json_loadb(text->str, text->len, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+	g_autoptr(json_t) all = api_parse(text, 0);
 	if (json_is_array(all))
 		return g_steal_pointer(&all);
 	if (text)

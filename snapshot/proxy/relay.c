@@ -1,5 +1,7 @@
 #include "snapshot/proxy/relay.h"
 
+#include "snapshot/engine/http_parser.h"
+
 #define CONTINUE "HTTP/1.1 100 Continue\r\n\r\n"
 
 static void bytes_move(GString *from, size_t length, GString *to)
@@ -8,9 +10,9 @@ static void bytes_move(GString *from, size_t length, GString *to)
 	g_string_erase(from, 0, (gssize)length);
 }
 
-static void flow_begin(struct relay_flow *flow, enum http_parser_type type)
+static void flow_begin(struct relay_flow *flow, enum http_side side)
 {
-	http_begin(&flow->message, type);
+	http_begin(&flow->message, side);
 	flow->holding = true;
 }
 
@@ -26,17 +28,10 @@ static void flow_release(struct relay_flow *flow)
 static bool flow_feed(struct relay_flow *flow)
 {
 	enum http_stage before = flow->message.stage;
-	size_t taken = http_feed(&flow->message, flow->in->str, flow->in->len);
+	size_t taken = http_parser_feed(&flow->message, flow->in->str, flow->in->len);
 
 	bytes_move(flow->in, taken, flow->holding ? flow->held : flow->out);
 	return taken > 0 || flow->message.stage != before;
-}
-
-static json_t *flow_json(const struct relay_flow *flow, size_t flags)
-{
-	const GString *body = flow->message.body;
-
-	return body ? json_loadb(body->str, body->len, flags, NULL) : NULL;
 }
 
 static void use_tell(const struct relay *relay, const GPtrArray *mentions)
@@ -59,7 +54,7 @@ static void request_head_take(struct relay *relay)
 	const char *expect = http_field(message, "Expect");
 
 	relay->route = route_find(message, mentions);
-	relay->answer.message.answers_head = message->parser.method == HTTP_HEAD;
+	relay->answer.message.answers_head = g_str_equal(message->method, "HEAD");
 	use_tell(relay, relay->route.purpose == ROUTE_FOREIGN ? NULL : mentions);
 	if (relay->route.purpose == ROUTE_START)
 		relay->begun = relay->hooks->begin(relay->route, relay->hooks->data);
@@ -78,7 +73,7 @@ static void request_body_take(struct relay *relay)
 	struct relay_flow *flow = &relay->request;
 	g_autoptr(GPtrArray) mentions = g_ptr_array_new_with_free_func(g_free);
 	/* The engine would merge two members of one name, and Jansson would drop the first. */
-	g_autoptr(json_t) body = flow_json(flow, JSON_REJECT_DUPLICATES);
+	g_autoptr(json_t) body = json_loadb(flow->message.body->str, flow->message.body->len, JSON_REJECT_DUPLICATES, NULL);
 
 	route_read_request(relay->route, body, mentions);
 	use_tell(relay, body ? mentions : NULL);
@@ -117,14 +112,14 @@ static void answer_head_take(struct relay *relay)
 {
 	struct relay_flow *flow = &relay->answer;
 	enum route_purpose purpose = relay->route.purpose;
-	unsigned status = flow->message.parser.status_code;
+	unsigned status = flow->message.status;
 
 	if (status / 100 == 2 && (purpose == ROUTE_LIST || purpose == ROUTE_INSPECT ||
 				  (purpose == ROUTE_CREATE && relay->begun))) {
 		flow->message.body = g_string_new(NULL);
 		return;
 	}
-	if (status >= HTTP_STATUS_OK)
+	if (status >= HTTP_OK)
 		end_tell(relay, NULL);
 	flow_release(flow);
 }
@@ -132,7 +127,7 @@ static void answer_head_take(struct relay *relay)
 static void answer_body_take(struct relay *relay)
 {
 	g_autoptr(GPtrArray) mentions = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(json_t) body = flow_json(&relay->answer, JSON_ALLOW_NUL);
+	g_autoptr(json_t) body = api_parse(relay->answer.message.body, JSON_ALLOW_NUL);
 
 	route_read_answer(relay->route, body, mentions);
 	use_tell(relay, body ? mentions : NULL);
@@ -154,10 +149,10 @@ static bool answer_advance(struct relay *relay)
 		answer_body_take(relay);
 	/* The answer proper comes after "100 Continue" and its like. */
 	if (flow->message.stage == HTTP_WHOLE &&
-	    flow->message.parser.status_code < HTTP_STATUS_OK) {
+	    flow->message.status < HTTP_OK) {
 		bool answers_head = flow->message.answers_head;
 
-		flow_begin(flow, HTTP_RESPONSE);
+		flow_begin(flow, HTTP_ANSWERING);
 		flow->message.answers_head = answers_head;
 	}
 	return true;
@@ -165,8 +160,8 @@ static bool answer_advance(struct relay *relay)
 
 static void exchange_begin(struct relay *relay)
 {
-	flow_begin(&relay->request, HTTP_REQUEST);
-	flow_begin(&relay->answer, HTTP_RESPONSE);
+	flow_begin(&relay->request, HTTP_ASKING);
+	flow_begin(&relay->answer, HTTP_ANSWERING);
 	relay->route = (struct route){ 0 };
 }
 

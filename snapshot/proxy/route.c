@@ -21,23 +21,23 @@ static void query_read(const char *query, GPtrArray *mentions)
 }
 
 /* `steps` follow the collection's name. */
-static enum route_purpose purpose_find(unsigned method, enum sort sort, char **steps,
+static enum route_purpose purpose_find(const char *method, enum sort sort, char **steps,
 				       GPtrArray *mentions)
 {
 	const char *word = steps[0] ? steps[0] : "";
 	const char *action = steps[0] && steps[1] ? steps[1] : "";
 	const char *plain = sort == SORT_CONTAINER ? "json" : "";
 
-	if (method == HTTP_GET && g_str_equal(word, plain) && !*action)
+	if (g_str_equal(method, "GET") && g_str_equal(word, plain) && !*action)
 		return ROUTE_LIST;
-	if (method == HTTP_POST && g_str_equal(word, "create") && !*action)
+	if (g_str_equal(method, "POST") && g_str_equal(word, "create") && !*action)
 		return ROUTE_CREATE;
 	mentions_add(mentions, sort, word);
-	if (method == HTTP_GET && g_str_equal(action, plain))
+	if (g_str_equal(method, "GET") && g_str_equal(action, plain))
 		return ROUTE_INSPECT;
-	if (method == HTTP_POST && sort == SORT_NETWORK && g_str_equal(action, "connect"))
+	if (g_str_equal(method, "POST") && sort == SORT_NETWORK && g_str_equal(action, "connect"))
 		return ROUTE_CONNECT;
-	return method == HTTP_POST &&
+	return g_str_equal(method, "POST") &&
 			       (g_str_equal(action, "start") || g_str_equal(action, "restart"))
 		       ? ROUTE_START
 		       : ROUTE_OTHER;
@@ -58,12 +58,12 @@ struct route route_find(const struct http_message *request, GPtrArray *mentions)
 
 	for (enum sort sort = 0; steps[0] && sort < SORT_COUNT; sort++)
 		if (g_str_equal(steps[0], sorts[sort].collection))
-			return (struct route){ purpose_find(request->parser.method, sort, steps + 1,
+			return (struct route){ purpose_find(request->method, sort, steps + 1,
 							    mentions),
 					       sort };
 	bool foreign =
 		g_strcmp0(steps[0], "libpod") == 0 ||
-		(g_strcmp0(steps[0], "services") == 0 && request->parser.method == HTTP_POST);
+		(g_strcmp0(steps[0], "services") == 0 && g_str_equal(request->method, "POST"));
 	return (struct route){ .purpose = foreign ? ROUTE_FOREIGN : ROUTE_OTHER };
 }
 

@@ -30,9 +30,9 @@ static bool docker_remove(const char *engine, enum sort sort, const char *word, 
 	for (;;) {
 		g_auto(ApiAnswer) answer = { 0 };
 
-		if (!api_call(engine, "DELETE", target, deadline_ms, &answer, error))
+		if (!api_call(engine, "DELETE", target, NULL, deadline_ms, &answer, error))
 			return false;
-		if (answer.status / 100 == 2 || answer.status == HTTP_STATUS_NOT_FOUND)
+		if (answer.status / 100 == 2 || answer.status == HTTP_NOT_FOUND)
 			return true;
 		/* One that was run with --rm is already on its way. */
 		if (!strstr(api_text(answer.json, "message"), "already in progress") ||
