@@ -15,7 +15,7 @@ enum role {
 	ROLE_GOES_ALONG,  /* it makes no agent, but is shown and guarded with one */
 	ROLE_FOUND_LATE,  /* the system keeps it for an account, and only a removal looks for it */
 	ROLE_STRAY,	  /* it belongs to no agent, and goes only where a run asks for its kind */
-	ROLE_SUBKIND,	  /* the same, but it is asked for and reported as the row above it */
+	ROLE_SUBKIND,	  /* the same, but it is asked for and reported as another kind */
 };
 
 /* A removal's steps. The account goes last, because that frees its uid. */
@@ -42,6 +42,9 @@ enum trait {
 	IS_GROUP = 1 << 6,     /* its stamp is its gid */
 	IS_DEFINED = 1 << 7,   /* a [part NAME] section says what it is, and it has no dates */
 	IS_REMNANT = 1 << 8,   /* it stands in for the parts of an agent that has none left */
+	IS_ENGINES =
+		1 << 9, /* a container engine keeps it, and it goes only if its kind is named */
+	IS_VOLUME_DATA = 1 << 10, /* it is the directory that holds a volume's data */
 };
 
 extern const struct kind {

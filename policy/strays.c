@@ -7,15 +7,21 @@ static bool is_stray(enum part_kind kind)
 	return kind < PART_KIND_COUNT && kinds[kind].role == ROLE_STRAY;
 }
 
-/* With NULL, all of them. */
+#define ALL "all"
+
+/* With NULL, every one. */
 static char *kinds_join(const char *const *chosen, const char *separator)
 {
+	bool all = chosen && g_strv_contains(chosen, ALL);
 	GString *text = g_string_new(NULL);
 
 	for (enum part_kind kind = 0; kind < PART_KIND_COUNT; kind++)
-		if (is_stray(kind) && (!chosen || g_strv_contains(chosen, kinds[kind].name)))
+		if (is_stray(kind) && (!chosen || g_strv_contains(chosen, kinds[kind].name) ||
+				       (all && !kind_is(kind, IS_ENGINES))))
 			g_string_append_printf(text, "%s%s", text->len ? separator : "",
 					       kinds[kind].name);
+	if (all)
+		g_string_append_printf(text, "%s" ALL, separator);
 	return g_string_free(text, text->len == 0);
 }
 
@@ -29,20 +35,38 @@ bool strays_parse(const char *typed, char **kinds_text, GError **error)
 	if (g_str_equal(typed, "none"))
 		return true;
 	for (char **word = words; *word; word++)
-		if (**word && !g_str_equal(*word, "all") && !is_stray(kind_named(*word)))
+		if (**word && !g_str_equal(*word, ALL) && !is_stray(kind_named(*word)))
 			return fault(
 				error,
 				"\"%.40s\" is no kind of stray; write all, none, or some of %s",
 				*word, known);
-	*kinds_text = kinds_join(g_strv_contains(chosen, "all") ? NULL : chosen, ",");
+	*kinds_text = kinds_join(chosen, ",");
 	return *kinds_text || fault(error, "write all, none, or some of %s", known);
+}
+
+static bool has_word(const char *kinds_text, const char *word)
+{
+	g_auto(GStrv) words = g_strsplit(kinds_text ? kinds_text : "", ",", -1);
+
+	return g_strv_contains((const char *const *)words, word);
 }
 
 bool strays_include(const char *kinds_text, enum part_kind kind)
 {
-	g_auto(GStrv) names = g_strsplit(kinds_text ? kinds_text : "", ",", -1);
+	return is_stray(kind) && has_word(kinds_text, kinds[kind].name);
+}
 
-	return is_stray(kind) && g_strv_contains((const char *const *)names, kinds[kind].name);
+bool strays_look_at(const char *kinds_text, enum part_kind kind)
+{
+	return strays_include(kinds_text, kind) || (is_stray(kind) && has_word(kinds_text, ALL));
+}
+
+bool strays_name_engines(const char *kinds_text)
+{
+	for (enum part_kind kind = 0; kind < PART_KIND_COUNT; kind++)
+		if (kind_is(kind, IS_ENGINES) && strays_include(kinds_text, kind))
+			return true;
+	return false;
 }
 
 char *stray_id(enum part_kind kind, const char *key)

@@ -6,6 +6,8 @@
 #   ACTIONS_RUNNER_HOOK_JOB_STARTED=/opt/sweepsafe-hooks/job-started.sh
 #   ACTIONS_RUNNER_HOOK_JOB_COMPLETED=/opt/sweepsafe-hooks/job-completed.sh
 #
+# To have containers swept too, put `strays = container, network, volume` under [policy].
+#
 # If no run can be opened, the job fails before it can leak anything.
 set -euo pipefail
 
@@ -17,3 +19,12 @@ name=github-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT-$PPID
 # when the worker ends.
 run=$(sudo --non-interactive sweepsafe snapshot --name "$name" --owner "$PPID" --on-exit enforce)
 echo "sweepsafe: opened run $run"
+
+# Where the configuration's strays name container, network or volume, the steps reach Docker through
+# the run's proxy. As with the summary, it is the runner's user that opens the file.
+if ! proxy=$(sudo --non-interactive sweepsafe env --run "$run"); then
+    echo "::warning::sweepsafe will keep what this job makes in Docker"
+elif [[ $proxy ]]; then
+    eval "$proxy"
+    echo "DOCKER_HOST=$DOCKER_HOST" >>"$GITHUB_ENV"
+fi

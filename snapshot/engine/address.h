@@ -10,12 +10,17 @@
 /* Beside a proxy's socket, a link with this suffix leads to the engine behind it. */
 #define ADDRESS_BEHIND_SUFFIX ".engine"
 
+/* The socket that a value of DOCKER_HOST names, past any run's proxy. NULL if it names none. */
+char *address_socket(const char *host);
+bool address_is_proxy(const char *host);
 /*
- * The socket that a client with this environment would reach, past any run's proxy. NULL, with an
- * error, if it has chosen an engine in another way. The socket need not exist.
+ * The socket that a client with this environment would reach. NULL, with an error, if its engine
+ * has no local one. The socket need not exist.
  */
 char *address_find(char **environment, GError **error);
 
+/* Whether the path is the same file to the engine. It is not if either runs in a container. */
+bool address_shares_path(const char *engine, const char *path);
 /* Whether both paths lead to one socket. */
 bool address_is_same(const char *one, const char *other);
 

@@ -21,7 +21,8 @@ void api_answer_clear(struct api_answer *answer)
 
 json_t *api_parse(const GString *text, size_t flags)
 {
-	return text ? json_loadb(text->str, text->len, flags | JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+	return text ? json_loadb(text->str, text->len, flags | JSON_DECODE_INT_AS_REAL, NULL)
+		    : NULL;
 }
 
 int api_connect(const char *socket_path, gint64 deadline_ms)
@@ -66,8 +67,8 @@ static bool answer_read(int fd, struct http_message *message, gint64 deadline_ms
 	return message->stage == HTTP_WHOLE || fault(error, "its answer is not HTTP");
 }
 
-bool api_call(const char *socket_path, const char *method, const char *target, const json_t *body, gint64 deadline_ms,
-	      struct api_answer *answer, GError **error)
+bool api_call(const char *socket_path, const char *method, const char *target, const json_t *body,
+	      gint64 deadline_ms, struct api_answer *answer, GError **error)
 {
 	if (!http_parser_check(error))
 		return false;

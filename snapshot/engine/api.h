@@ -28,8 +28,8 @@ int api_connect(const char *socket_path, gint64 deadline_ms);
 
 /* True for a whole answer in time, whatever its status. `target` is already escaped, and
  * `body` may be NULL. */
-bool api_call(const char *socket_path, const char *method, const char *target, const json_t *body, gint64 deadline_ms,
-	      struct api_answer *answer, GError **error);
+bool api_call(const char *socket_path, const char *method, const char *target, const json_t *body,
+	      gint64 deadline_ms, struct api_answer *answer, GError **error);
 /* Words an answer that the caller did not want. Returns false. */
 bool api_refusal(const struct api_answer *answer, GError **error);
 /* The JSON of a 200. A 404 gives JSON's null. */

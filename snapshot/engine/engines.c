@@ -10,7 +10,7 @@
 
 void engines_forget(struct engines *engines)
 {
-	g_clear_pointer(&engines->containers, json_decref);
+	g_clear_pointer(&engines->lists, json_decref);
 }
 
 void engines_clear(struct engines *engines)
@@ -82,26 +82,20 @@ bool engines_list(struct engines *engines, enum sort sort, GPtrArray *keys, GErr
 	return rows;
 }
 
-GPtrArray *engines_running_names(struct engines *engines)
+GPtrArray *engines_names(struct engines *engines)
 {
 	g_autoptr(json_t) rows = rows_get(engines, engines->docker, SORT_CONTAINER, NULL);
 	GPtrArray *names = rows ? g_ptr_array_new_with_free_func(g_free) : NULL;
 
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		const json_t *row = json_array_get(rows, i);
-
-		if (!g_strv_contains((const char *[]){ "created", "exited", "dead", NULL },
-				     api_text(row, "State")))
-			sort_names_add(names, row);
-	}
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		sort_names_add(names, json_array_get(rows, i));
 	return names;
 }
 
-json_t *engines_inspect(struct engines *engines, const char *engine, enum sort sort,
-			const char *word, GError **error)
+static json_t *docker_inspect(struct engines *engines, const char *engine, enum sort sort,
+			      const char *word, GError **error)
 {
-	g_autofree char *target =
-		api_target(sorts[sort].collection, word, sort == SORT_CONTAINER ? "/json" : "");
+	g_autofree char *target = sort_target(sort, word);
 	g_autoptr(json_t) object = docker_get(engines, engine, target, error);
 
 	if (!object)
@@ -117,8 +111,8 @@ static json_t *docker_containers(struct engines *engines, const char *engine, GE
 	g_autoptr(json_t) all = rows ? json_array() : NULL;
 
 	for (size_t i = 0; i < json_array_size(rows); i++) {
-		json_t *one = engines_inspect(engines, engine, SORT_CONTAINER,
-					      api_text(json_array_get(rows, i), "Id"), error);
+		json_t *one = docker_inspect(engines, engine, SORT_CONTAINER,
+					     api_text(json_array_get(rows, i), "Id"), error);
 
 		if (!one)
 			return NULL;
@@ -127,25 +121,50 @@ static json_t *docker_containers(struct engines *engines, const char *engine, GE
 	return g_steal_pointer(&all);
 }
 
-static json_t *podman_get(struct engines *engines, GError **error)
+static json_t *podman_get(struct engines *engines, enum sort sort, GError **error)
 {
+	gint64 deadline_ms = call_deadline_ms(engines, PODMAN_PATIENCE_MS);
 	g_autoptr(GError) cause = NULL;
-	json_t *all =
-		engines_failure(engines, ADDRESS_PODMAN)
-			? NULL
-			: podman_containers(call_deadline_ms(engines, PODMAN_PATIENCE_MS), &cause);
+	json_t *all = engines_failure(engines, ADDRESS_PODMAN) ? NULL
+		      : sort == SORT_CONTAINER ? podman_containers(deadline_ms, &cause)
+					       : podman_rows(sort, deadline_ms, &cause);
 
 	return outcome_note(engines, ADDRESS_PODMAN, all, cause, error);
 }
 
-const json_t *engines_containers(struct engines *engines, const char *engine, GError **error)
+const json_t *engines_all(struct engines *engines, const char *engine, enum sort sort,
+			  GError **error)
 {
-	if (!engines->containers)
-		engines->containers = json_object();
-	if (!json_object_get(engines->containers, engine))
-		json_object_set_new_nocheck(engines->containers, engine,
-					    g_str_equal(engine, ADDRESS_PODMAN)
-						    ? podman_get(engines, error)
-						    : docker_containers(engines, engine, error));
-	return json_object_get(engines->containers, engine);
+	g_autofree char *key = address_key(engine, sorts[sort].name);
+
+	if (!engines->lists)
+		engines->lists = json_object();
+	if (!json_object_get(engines->lists, key))
+		json_object_set_new_nocheck(
+			engines->lists, key,
+			g_str_equal(engine, ADDRESS_PODMAN) ? podman_get(engines, sort, error)
+			: sort == SORT_CONTAINER ? docker_containers(engines, engine, error)
+						 : rows_get(engines, engine, sort, error));
+	return json_object_get(engines->lists, key);
+}
+
+json_t *engines_find(struct engines *engines, const char *engine, enum sort sort, const char *word,
+		     GError **error)
+{
+	const json_t *all = engines_all(engines, engine, sort, error);
+	const char *key = sort == SORT_CONTAINER || !g_str_equal(engine, ADDRESS_PODMAN)
+				  ? sorts[sort].key
+				  : "Name";
+
+	for (size_t i = 0; i < json_array_size(all); i++)
+		if (g_str_equal(api_text(json_array_get(all, i), key), word))
+			return json_incref(json_array_get(all, i));
+	return all ? json_null() : NULL;
+}
+
+json_t *engines_inspect(struct engines *engines, const char *engine, enum sort sort,
+			const char *word, GError **error)
+{
+	return (g_str_equal(engine, ADDRESS_PODMAN) ? engines_find : docker_inspect)(
+		engines, engine, sort, word, error);
 }

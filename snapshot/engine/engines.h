@@ -12,7 +12,7 @@ typedef struct engines {
 	gint64 deadline_ms;
 
 	GHashTable *failures; /* an engine to its message */
-	json_t *containers;   /* an engine to its array of inspections */
+	json_t *lists;	      /* what engines_all() has given */
 } Engines;
 
 /* A zeroed one is ready for use. */
@@ -24,12 +24,16 @@ const char *engines_failure(const struct engines *engines, const char *engine);
 
 /* Adds the key of each of Docker's objects. */
 bool engines_list(struct engines *engines, enum sort sort, GPtrArray *keys, GError **error);
-/* The names of Docker's containers that run, or are meant to. NULL if it does not answer. */
-GPtrArray *engines_running_names(struct engines *engines);
-/* One of Docker's objects as it is now; JSON's null if it has gone. */
+/* The names of Docker's containers, running or not. NULL if it does not answer. */
+GPtrArray *engines_names(struct engines *engines);
+/* One object: Docker's as it is now, and Podman's as below. JSON's null if there is none. */
 json_t *engines_inspect(struct engines *engines, const char *engine, enum sort sort,
 			const char *word, GError **error);
 
-/* The inspections of all of an engine's containers. They are borrowed until they are forgotten. */
-const json_t *engines_containers(struct engines *engines, const char *engine, GError **error);
+/* The inspections of all of an engine's objects. They are borrowed until they are forgotten. */
+const json_t *engines_all(struct engines *engines, const char *engine, enum sort sort,
+			  GError **error);
+/* One among those; JSON's null if there is none. */
+json_t *engines_find(struct engines *engines, const char *engine, enum sort sort, const char *word,
+		     GError **error);
 void engines_forget(struct engines *engines);

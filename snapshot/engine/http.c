@@ -46,8 +46,8 @@ static bool is_about_body(const char *field)
 
 void http_write_request(const struct http_message *request, const char *body, GString *out)
 {
-	g_string_append_printf(out, "%s %s HTTP/%u.%u\r\n", request->method,
-			       request->target->str, request->major, request->minor);
+	g_string_append_printf(out, "%s %s HTTP/%u.%u\r\n", request->method, request->target->str,
+			       request->major, request->minor);
 	for (guint i = 0; i + 1 < request->fields->len; i += 2)
 		if (!is_about_body(field_at(request, i)->str))
 			g_string_append_printf(out, "%s: %s\r\n", field_at(request, i)->str,

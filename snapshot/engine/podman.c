@@ -143,6 +143,39 @@ json_t *podman_containers(gint64 deadline_ms, GError **error)
 	return all;
 }
 
+json_t *podman_rows(enum sort sort, gint64 deadline_ms, GError **error)
+{
+	g_autoptr(GString) text =
+		ask((const char *[]){ "podman", sorts[sort].name, "ls", "--format=json", NULL },
+		    deadline_ms, error);
+	g_autoptr(json_t) rows = api_parse(text, JSON_DECODE_ANY);
+
+	/* Podman 3 prints nothing, or null, for an empty list. */
+	if (json_is_array(rows))
+		return g_steal_pointer(&rows);
+	if (text && (json_is_null(rows) || !*g_strstrip(text->str)))
+		return json_array();
+	if (text)
+		fault(error, "podman %s ls gives no list", sorts[sort].name);
+	return NULL;
+}
+
+bool podman_volume_create(const char *name, json_t *labels, gint64 deadline_ms, GError **error)
+{
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	const char *label;
+	json_t *value;
+
+	g_strv_builder_add_many(words, "podman", "volume", "create", NULL);
+	json_object_foreach(labels, label, value) g_ptr_array_add(
+		words, g_strconcat("--label=", label, "=", json_string_value(value), NULL));
+	g_strv_builder_add_many(words, "--", name, NULL);
+
+	g_auto(GStrv) argv = g_strv_builder_end(words);
+	g_autoptr(GString) said = ask((const char *const *)argv, deadline_ms, error);
+	return said;
+}
+
 /* A create that was cut off leaves a directory, of which Podman's database knows nothing. */
 static bool volume_check(const char *name, gint64 deadline_ms, GError **error)
 {

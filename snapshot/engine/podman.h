@@ -14,5 +14,8 @@ char *podman_path(enum sort sort, const char *word);
 GPtrArray *podman_names(void);
 /* The inspection of every container, as an array. */
 json_t *podman_containers(gint64 deadline_ms, GError **error);
+/* The same for every network or every volume. */
+json_t *podman_rows(enum sort sort, gint64 deadline_ms, GError **error);
+bool podman_volume_create(const char *name, json_t *labels, gint64 deadline_ms, GError **error);
 /* Podman refuses while another container needs it. */
 bool podman_remove(enum sort sort, const char *word, gint64 deadline_ms, GError **error);

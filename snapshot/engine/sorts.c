@@ -41,16 +41,30 @@ void sort_names_add(GPtrArray *names, const json_t *row)
 	}
 }
 
-const char *sort_label(const json_t *object, const char *name)
+char *sort_target(enum sort sort, const char *word)
 {
-	const json_t *config = api_member(object, "Config");
-
-	return api_text(api_member(config ? config : object, "Labels"), name);
+	return api_target(sorts[sort].collection, word, sort == SORT_CONTAINER ? "/json" : "");
 }
 
-gint64 sort_stamp(const char *label)
+const char *sort_name(const json_t *object)
 {
-	return g_str_hash(label);
+	const char *name = api_text(object, "Name");
+
+	return name + (*name == '/');
+}
+
+const char *sort_why_lasting(const json_t *object)
+{
+	const json_t *config = api_member(object, "Config");
+	const char *policy =
+		api_text(api_member(api_member(object, "HostConfig"), "RestartPolicy"), "Name");
+
+	if (json_object_get(api_member(config ? config : object, "Labels"), ENGINE_KEEP_LABEL))
+		return "has the label " ENGINE_KEEP_LABEL;
+	if (g_str_equal(policy, "always"))
+		return "has the restart policy always";
+	return g_str_equal(policy, "unless-stopped") ? "has the restart policy unless-stopped"
+						     : NULL;
 }
 
 bool sort_is_random_name(const char *name)
@@ -140,6 +154,12 @@ void mentions_of_container(GPtrArray *mentions, const json_t *container)
 	endpoints_add(mentions,
 		      api_member(api_member(container, "NetworkingConfig"), "EndpointsConfig"));
 	endpoints_add(mentions, api_member(api_member(container, "NetworkSettings"), "Networks"));
+}
+
+void mentions_of_network(GPtrArray *mentions, const json_t *network)
+{
+	mentions_add(mentions, SORT_NETWORK,
+		     api_text(api_member(network, "ConfigFrom"), "Network"));
 }
 
 void mentions_of_object(GPtrArray *mentions, enum sort sort, const char *id, const char *name)

@@ -3,13 +3,13 @@
 
 #include "snapshot/engine/api.h"
 
-/* Its value is the id of the run through whose proxy the object was made. */
-#define ENGINE_RUN_LABEL "sweepsafe.run"
-/* On what a client in a container made. */
-#define ENGINE_INDIRECT_LABEL "sweepsafe.indirect"
+/* An object with this label stays, whatever its value. */
+#define ENGINE_KEEP_LABEL "sweepsafe.keep"
 
 /* With a run's id, the name of the link by which its containers bind the engine's socket. */
 #define ENGINE_LINK_PREFIX "engine-"
+
+#define ENGINE_SHORT_ID_LENGTH 12
 
 enum sort { SORT_CONTAINER, SORT_NETWORK, SORT_VOLUME, SORT_COUNT };
 
@@ -29,10 +29,12 @@ json_t *sort_rows(enum sort sort, json_t *listing);
 /* Adds the names in a container's row of a listing, without their slash. */
 void sort_names_add(GPtrArray *names, const json_t *row);
 
-/* The value of that label on an object that was inspected, or "". */
-const char *sort_label(const json_t *object, const char *name);
-/* What a stamp or a trace has in place of an inode, for that value of ENGINE_RUN_LABEL. */
-gint64 sort_stamp(const char *label);
+/* Where the API has an object's inspection. */
+char *sort_target(enum sort sort, const char *word);
+/* The name in an inspection, without its slash. */
+const char *sort_name(const json_t *object);
+/* Why an object is meant to last, from its inspection or a request to create it. Or NULL. */
+const char *sort_why_lasting(const json_t *object);
 /* Whether it looks like one that the engine made up, which never comes again. */
 bool sort_is_random_name(const char *name);
 
@@ -40,5 +42,7 @@ bool sort_is_random_name(const char *name);
 void mentions_add(GPtrArray *mentions, enum sort sort, const char *word);
 /* Adds all that a container refers to, from a request to create it or from its inspection. */
 void mentions_of_container(GPtrArray *mentions, const json_t *container);
+/* The same for a network. */
+void mentions_of_network(GPtrArray *mentions, const json_t *network);
 /* Adds every mention that would mean the object. `id` is empty for a volume. */
 void mentions_of_object(GPtrArray *mentions, enum sort sort, const char *id, const char *name);

@@ -53,11 +53,6 @@ struct lister {
 	STRAY_OBSERVE((*observe));
 	STRAY_FACT((*is_guarded)); /* each of these two may be NULL */
 	STRAY_FACT((*is_in_use));
-	/*
-	 * For what an engine serves to every job: the mentions (sorts.h) by which another run would
-	 * use it, or NULL if no proxy would see that.
-	 */
-	GPtrArray *(*mentions)(struct stray_sight *look, const struct stray *stray);
 	/* One may be in use by another of its kind, so all that are due are decided together. */
 	bool interdependent;
 	/* It tells by its own date whether it is older than the run, so no snapshot lists it. */

@@ -2,12 +2,17 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
+#include "policy/base/fault.h"
 #include "policy/base/text.h"
+#include "policy/strays.h"
 #include "snapshot/engine/address.h"
+#include "snapshot/engine/http_parser.h"
 #include "snapshot/engine/podman.h"
 #include "snapshot/host/attendant.h"
-#include "snapshot/proxy/paths.h"
+#include "snapshot/proxy/handout.h"
+#include "snapshot/proxy/litter.h"
 #include "snapshot/proxy/server.h"
+#include "snapshot/proxy/standby.h"
 #include "snapshot/store/traces.h"
 
 #include <errno.h>
@@ -17,23 +22,6 @@
 
 #define PATIENCE_MS (5 * SECOND_MS)
 #define UNPROVED "; what the job makes in Docker will be kept"
-
-static bool asks_for_engines(const struct run *run)
-{
-	for (enum sort sort = 0; sort < SORT_COUNT; sort++)
-		if (run_asks(run, sorts[sort].name))
-			return true;
-	return false;
-}
-
-/* One who wrote "all" has not said that there is an engine. */
-static bool expects_engine(const struct run *run)
-{
-	for (enum part_kind kind = 0; kind < PART_KIND_COUNT; kind++)
-		if (kinds[kind].role == ROLE_STRAY && !run_asks(run, kinds[kind].name))
-			return true;
-	return false;
-}
 
 static bool engine_record(struct store *store, const struct run *run, const char *engine,
 			  GError **error)
@@ -45,37 +33,42 @@ static bool engine_record(struct store *store, const struct run *run, const char
 	return store_commit(store, error);
 }
 
-static char *proxy_start(struct store *store, const struct run *run, const char *engine,
-			 gint64 deadline_ms)
+static bool proxy_start(struct store *store, const struct run *run, const char *engine,
+			gint64 deadline_ms, GError **error)
 {
-	const char *words[] = { PROXY_COMMAND,		"--run", run->id, "--state-dir",
+	const char *words[] = { STANDBY_COMMAND,	"--run", run->id, "--state-dir",
 				store_directory(store), engine,	 NULL };
-	g_autoptr(GError) error = NULL;
-	g_autoptr(GString) line = engine_record(store, run, engine, &error)
-					  ? attendant_start(words, deadline_ms, &error)
-					  : NULL;
+	g_autoptr(GString) line = attendant_start(words, deadline_ms, error);
+	g_autofree char *said = line && strchr(line->str, '\n') ? text_excerpt(line) : NULL;
 
-	if (!line || !strchr(line->str, '\n'))
-		return g_strdup(error ? error->message : "it did not start");
-	return g_str_equal(line->str, "\n") ? NULL : text_excerpt(line);
+	return line && (g_str_equal(line->str, "\n") ||
+			fault(error, "%s", said ? said : "it did not start"));
+}
+
+bool control_can_reach(const char *engine)
+{
+	return address_is_same(engine, engine) && access(engine, W_OK) == 0;
 }
 
 void control_start(struct store *store, const struct run *run, gint64 deadline_ms,
 		   GPtrArray *warnings)
 {
-	if (!asks_for_engines(run))
+	if (!strays_look_at(run->strays, kind_with(IS_ENGINES)) &&
+	    !strays_name_engines(run->strays))
 		return;
 
+	bool named = strays_name_engines(run->strays);
 	g_autoptr(GError) error = NULL;
 	g_autofree char *engine = address_find(environ, &error);
 	g_auto(GStrv) podman = podman_directories(SORT_CONTAINER);
-	bool found = engine && address_is_same(engine, engine) && access(engine, W_OK) == 0;
-	g_autofree char *trouble = found ? proxy_start(store, run, engine, deadline_ms) : NULL;
+	bool found = engine && control_can_reach(engine);
 
-	if (error || trouble)
-		text_add_line(warnings, "warning: no proxy (%s)" UNPROVED,
-			      error ? error->message : trouble);
-	else if (!found && !*podman && expects_engine(run))
+	if (engine && (found || !*podman) && http_parser_check(&error) && found &&
+	    engine_record(store, run, engine, &error) && named)
+		proxy_start(store, run, engine, deadline_ms, &error);
+	if (named && error)
+		text_add_line(warnings, "warning: no proxy (%s)" UNPROVED, error->message);
+	else if (named && !found && !*podman)
 		text_add_line(warnings,
 			      "warning: there is no engine that this user may reach at %s, and no "
 			      "Podman of root's",
@@ -85,7 +78,7 @@ void control_start(struct store *store, const struct run *run, gint64 deadline_m
 char *control_engine(struct store *store, const struct run *run)
 {
 	g_autoptr(GPtrArray) traces =
-		asks_for_engines(run) ? traces_of_run(store, run, TRACE_ENGINE, NULL) : NULL;
+		run->strays ? traces_of_run(store, run, TRACE_ENGINE, NULL) : NULL;
 
 	return traces && traces->len ? g_strdup(((struct trace *)traces->pdata[0])->name) : NULL;
 }
@@ -118,30 +111,48 @@ static json_t *ask(const struct store *store, const struct run *run, char reques
 	return json_loadb(reply->str, reply->len, JSON_DECODE_ANY, NULL);
 }
 
+/* The variable must not send the job to an engine that it did not mean. */
+static bool hand_out(struct store *store, const struct run *run, const struct proxy_paths *paths,
+		     char **environment, GError **error)
+{
+	g_autofree char *chosen = address_find(environment, error);
+
+	if (g_strcmp0(g_environ_getenv(environment, ADDRESS_VARIABLE), paths->address) == 0)
+		return true;
+	if (!chosen || !handout_check(environment, error))
+		return false;
+	if (!address_is_same(chosen, paths->engine))
+		return fault(error, "it uses %s, and not %s", chosen, paths->engine);
+
+	g_autoptr(json_t) reply = ask(store, run, PROXY_GREET, clock_boot_ms() + PATIENCE_MS);
+	return (json_is_true(reply) || fault(error, "the proxy does not answer")) &&
+	       handout_begin(paths, environment, error);
+}
+
 char *control_hand_out(struct store *store, const struct run *run, char **environment,
 		       GPtrArray *warnings)
 {
-	g_autofree char *engine = control_engine(store, run);
+	g_autofree char *engine =
+		strays_name_engines(run->strays) ? control_engine(store, run) : NULL;
 	g_autoptr(GError) error = NULL;
-	g_autofree char *chosen = engine ? address_find(environment, &error) : NULL;
 	g_auto(ProxyPaths) paths = { 0 };
 
 	if (!engine)
 		return NULL;
-	/* The variable would send the job to an engine that it did not mean. */
-	if (!chosen || !address_is_same(chosen, engine)) {
-		text_add_line(warnings, "warning: the job does not use %s (%s)" UNPROVED, engine,
-			      chosen ? chosen : error->message);
-		return NULL;
-	}
+	paths_init(&paths, store, run->id, engine);
+	if (hand_out(store, run, &paths, environment, &error))
+		return g_strdup(paths.address);
+	text_add_line(warnings, "warning: the job runs without the proxy (%s)" UNPROVED,
+		      error->message);
+	return NULL;
+}
 
-	g_autoptr(json_t) reply = ask(store, run, PROXY_HAND_OUT, clock_boot_ms() + PATIENCE_MS);
-	if (!json_is_true(reply)) {
-		text_add_line(warnings, "warning: the run's proxy does not answer" UNPROVED);
-		return NULL;
-	}
+bool control_is_handed_out(const struct store *store, const struct run *run)
+{
+	g_auto(ProxyPaths) paths = { 0 };
+
 	paths_init(&paths, store, run->id, NULL);
-	return g_strconcat(ADDRESS_SCHEME, paths.socket, NULL);
+	return handout_find(&paths, NULL);
 }
 
 void control_settle(const struct store *store, const struct run *run, gint64 deadline_ms)
@@ -165,8 +176,14 @@ GHashTable *control_uses(const struct store *store, const struct run *run, gint6
 
 void control_stop(struct store *store, const struct run *run)
 {
-	AUTO_FD int fd = asks_for_engines(run) ? request_send(store, run, PROXY_QUIT) : -1;
+	g_auto(ProxyPaths) paths = { 0 };
 
-	if (fd < 0 && asks_for_engines(run) && errno == ECONNREFUSED)
-		paths_prune(store);
+	if (!strays_name_engines(run->strays))
+		return;
+	paths_init(&paths, store, run->id, NULL);
+	handout_mend(&paths);
+
+	AUTO_FD int fd = request_send(store, run, PROXY_QUIT);
+	if (fd < 0 && errno == ECONNREFUSED)
+		litter_prune(store);
 }

@@ -6,9 +6,14 @@
 
 #include "snapshot/store/runs.h"
 
+#define PATHS_SOCKET_PREFIX "docker-"
+#define PATHS_HANDOUT_PREFIX "handout-"
+
 typedef struct proxy_paths {
 	char *engine;  /* the engine's socket */
-	char *socket;  /* what the job gets as DOCKER_HOST */
+	char *socket;  /* the proxy's */
+	char *address; /* the same, as the job gets it in DOCKER_HOST */
+	char *handout; /* see handout.h */
 	char *behind;  /* see ADDRESS_BEHIND_SUFFIX */
 	char *control; /* through the store's descriptor, since an address is short */
 	/*
@@ -17,6 +22,8 @@ typedef struct proxy_paths {
 	 */
 	char *bound;
 } ProxyPaths;
+
+const char *paths_socket_directory(const struct store *store);
 
 /* `engine` may be NULL for a caller that only reads the paths. */
 void paths_init(struct proxy_paths *paths, const struct store *store, const char *run,
@@ -31,5 +38,3 @@ bool paths_point(const char *path, const char *target);
 
 /* Whether a container, or with `running` a running one, binds the path. */
 enum answer paths_is_bound(const char *engine, const char *path, bool running);
-/* Deletes what the proxies of runs that are over have left, unless something refers to it. */
-void paths_prune(struct store *store);

@@ -3,12 +3,10 @@
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
 #include "snapshot/engine/address.h"
-#include "snapshot/host/place.h"
+#include "snapshot/proxy/handout.h"
 #include "snapshot/store/traces.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,20 +23,24 @@ struct record {
 
 	GMutex lock; /* for the rest */
 	GHashTable *used;
-	bool handed_out, blind, closed, lent;
+	bool blind, closed, lent;
 	unsigned creates, starts;
 };
 
 #define LOCKED(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(mutex)
 
 struct record *record_new(struct store *store, const struct run *run,
-			  const struct proxy_paths *paths)
+			  const struct proxy_paths *paths, bool takes_over)
 {
 	struct record *record = g_new0(struct record, 1);
 
 	record->store = store;
 	record->run = run;
 	record->paths = paths;
+	record->blind = takes_over;
+	/* The last one may have been killed in the middle of a start. */
+	record->lent = takes_over && g_file_test(paths->bound, G_FILE_TEST_IS_SYMLINK) &&
+		       paths_point(paths->bound, paths->engine);
 	record->used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return record;
 }
@@ -53,24 +55,6 @@ static void use_note(const GPtrArray *mentions, void *data)
 	record->blind |= !mentions || g_hash_table_size(record->used) > MENTION_LIMIT;
 }
 
-/* From inside a container, our paths mean nothing to the engine. It would bind a new directory. */
-static bool sees_directory(const char *engine, const char *directory)
-{
-	AUTO_FD int fd = api_connect(engine, clock_boot_ms() + PATIENCE_MS);
-	struct ucred peer = { 0 };
-	socklen_t size = sizeof peer;
-	struct statx ours, its;
-
-	if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
-	    !place_stat_target(AT_FDCWD, directory, &ours))
-		return false;
-
-	/* The pid is 0 outside our pid namespace. Only root may look into root's engine. */
-	g_autofree char *path = g_strdup_printf("/proc/%d/root%s", peer.pid, directory);
-	return place_stat_target(AT_FDCWD, path, &its) ? place_is_same(&ours, &its)
-						       : errno == EACCES;
-}
-
 /* Another user's rootless engine cannot enter our state directory. A colon would end a bind. */
 static bool can_follow_link(const struct proxy_paths *paths)
 {
@@ -79,27 +63,34 @@ static bool can_follow_link(const struct proxy_paths *paths)
 
 	return stat(paths->engine, &status) == 0 &&
 	       (status.st_uid == 0 || status.st_uid == geteuid()) && !strchr(directory, ':') &&
-	       sees_directory(paths->engine, directory);
+	       address_shares_path(paths->engine, directory);
 }
 
-static bool is_engine_socket(const char *path, void *data)
+static bool socket_lend(struct record *record)
+{
+	LOCKED(&record->lock);
+
+	if (!record->closed && !record->lent)
+		record->lent = paths_point(record->paths->bound, record->paths->engine);
+	return record->lent && !record->closed;
+}
+
+/* A container that is meant to last must not depend on anything of the run's. */
+static const char *source_for(const char *path, bool lasts, void *data)
 {
 	struct record *record = data;
 	const struct proxy_paths *paths = record->paths;
+	bool is_engines = address_is_same(path, paths->engine);
 
-	if (!address_is_same(path, paths->engine) && !address_is_same(path, paths->socket))
-		return false;
-	if (!can_follow_link(paths))
-		return false;
-
-	LOCKED(&record->lock);
-	record->lent = record->lent || paths_point(paths->bound, paths->engine);
-	return record->lent;
+	if (!is_engines && !address_is_same(path, paths->socket))
+		return NULL;
+	if (!lasts && can_follow_link(paths) && socket_lend(record))
+		return paths->bound;
+	return g_str_equal(path, paths->socket) ? paths->engine : NULL;
 }
 
-static bool call_begin(struct route route, void *data)
+static bool call_count(struct record *record, struct route route)
 {
-	struct record *record = ((struct record_client *)data)->record;
 	LOCKED(&record->lock);
 
 	if (record->closed || (route.purpose == ROUTE_START && !record->lent))
@@ -111,99 +102,48 @@ static bool call_begin(struct route route, void *data)
 	return true;
 }
 
-static void made_save(const struct record_client *client, enum sort sort, const char *word,
-		      const char *label)
+static bool call_begin(struct route route, const json_t *request, void *data)
 {
+	struct record_client *client = data;
+	bool counts = call_count(client->record, route);
+
+	if (counts && route.purpose == ROUTE_CREATE)
+		creations_begin(&client->creations, route.sort, request);
+	return counts;
+}
+
+static void made_save(enum sort sort, const char *word, const struct part *stamp, void *data)
+{
+	const struct record_client *client = data;
 	struct record *record = client->record;
 	g_autofree char *key = address_key(record->paths->engine, word);
+	g_autofree char *id = g_strconcat(sorts[sort].name, ":", key, NULL);
 	g_autoptr(Trace) trace = trace_new(sorts[sort].name, key);
+	g_autoptr(Trace) indirect = trace_new(TRACE_INDIRECT, id);
 	LOCKED(&record->store_lock);
 
 	trace->by_run = true;
-	trace->inode = sort_stamp(label);
+	trace->inode = stamp->inode;
+	trace->born_ns = stamp->born_ns;
 	trace->made_by = g_strdupv(client->made_by);
 	g_array_append_vals(trace->makers, client->makers->data, client->makers->len);
 	store_set_deadline(record->store, clock_boot_ms() + PATIENCE_MS);
 	store_begin(record->store);
 	traces_save(record->store, record->run, trace);
+	if (client->indirect)
+		traces_save(record->store, record->run, indirect);
 	/* Without its trace, the object is kept. */
 	store_commit(record->store, NULL);
 }
 
-/* To create a volume that exists is no error, and leaves its labels as they were. */
-static void volume_note(const struct record_client *client, const json_t *volume, bool is_new)
-{
-	const char *label = sort_label(volume, ENGINE_RUN_LABEL), *name = api_text(volume, "Name");
-
-	if (*name && (is_new || g_str_equal(label, client->record->run->id)))
-		made_save(client, SORT_VOLUME, name, label);
-}
-
-static json_t *inspect(const struct record *record, enum sort sort, const char *name)
-{
-	g_autofree char *target =
-		api_target(sorts[sort].collection, name, sort == SORT_CONTAINER ? "/json" : "");
-
-	return api_get(record->paths->engine, target, clock_boot_ms() + PATIENCE_MS, NULL);
-}
-
-/* The engine makes these before it finds out whether it can make the container. */
-static void named_volumes_note(const struct record_client *client, const json_t *request)
-{
-	const json_t *mounts = api_member(api_member(request, "HostConfig"), "Mounts");
-
-	for (size_t i = 0; i < json_array_size(mounts); i++) {
-		const json_t *mount = json_array_get(mounts, i);
-		g_autoptr(json_t) volume =
-			g_str_equal(api_text(mount, "Type"), "volume") && *api_text(mount, "Source")
-				? inspect(client->record, SORT_VOLUME, api_text(mount, "Source"))
-				: NULL;
-
-		volume_note(client, volume, false);
-	}
-}
-
-/* A volume that the request does not name, and takes from no other container, is new. */
-static void nameless_volumes_note(const struct record_client *client, const json_t *request,
-				  const char *id)
-{
-	g_autofree char *asked = json_dumps(request, JSON_COMPACT);
-	g_autoptr(json_t) container = inspect(client->record, SORT_CONTAINER, id);
-	/* A request has several ways to say this, so the engine's reading counts. */
-	const json_t *donors = api_member(api_member(container, "HostConfig"), "VolumesFrom");
-	const json_t *mounts = json_array_size(donors) ? NULL : api_member(container, "Mounts");
-
-	for (size_t i = 0; asked && i < json_array_size(mounts); i++) {
-		const char *name = api_text(json_array_get(mounts, i), "Name");
-		g_autoptr(json_t) volume = sort_is_random_name(name) && !strstr(asked, name)
-						   ? inspect(client->record, SORT_VOLUME, name)
-						   : NULL;
-
-		volume_note(client, volume, true);
-	}
-}
-
-static void creation_note(const struct record_client *client, enum sort sort, const json_t *request,
-			  const json_t *answer)
-{
-	const char *id = api_text(answer, "Id");
-
-	if (sort == SORT_VOLUME)
-		volume_note(client, answer, false);
-	else if (*id)
-		made_save(client, sort, id, client->record->run->id);
-	if (sort == SORT_CONTAINER)
-		named_volumes_note(client, request);
-	if (sort == SORT_CONTAINER && *id)
-		nameless_volumes_note(client, request, id);
-}
-
 static void call_end(struct route route, const json_t *request, const json_t *answer, void *data)
 {
-	struct record *record = ((struct record_client *)data)->record;
+	struct record_client *client = data;
+	struct record *record = client->record;
 
-	if (route.purpose == ROUTE_CREATE && !((struct record_client *)data)->vanished)
-		creation_note(data, route.sort, request, answer);
+	if (route.purpose == ROUTE_CREATE && !client->vanished)
+		creations_find(&client->creations, route.sort, request, answer, made_save, client);
+	creations_clear(&client->creations);
 
 	LOCKED(&record->lock);
 	if (route.purpose == ROUTE_CREATE)
@@ -258,14 +198,18 @@ void record_client_init(struct record_client *client, struct record *record, pid
 	/* One in a container ends with that. */
 	if (indirect && has_socket_mounted(record, pid))
 		g_array_set_size(line, 0);
+	char *earlier = NULL;
+	handout_find(record->paths, &earlier);
 	*client = (struct record_client){
 		.record = record,
 		.hooks = { use_note,
 			   call_begin,
 			   call_end,
-			   { record->run->id, indirect, record->paths->bound, is_engine_socket,
-			     record },
+			   { record->paths->address, earlier, source_for, record },
 			   client },
+		.creations.engine = record->paths->engine,
+		.earlier = earlier,
+		.indirect = indirect,
 		.vanished = vanished,
 		.makers = line,
 		.made_by = g_strv_builder_end(names),
@@ -275,14 +219,8 @@ void record_client_init(struct record_client *client, struct record *record, pid
 void record_client_clear(struct record_client *client)
 {
 	g_clear_pointer(&client->makers, g_array_unref);
+	g_clear_pointer(&client->earlier, g_free);
 	g_clear_pointer(&client->made_by, g_strfreev);
-}
-
-void record_hand_out(struct record *record)
-{
-	LOCKED(&record->lock);
-
-	record->handed_out = true;
 }
 
 void record_close(struct record *record)
@@ -312,7 +250,7 @@ json_t *record_uses(struct record *record)
 	GHashTableIter all;
 	void *mention;
 
-	if (record->blind || record->closed || !record->handed_out)
+	if (record->blind || record->closed)
 		return json_null();
 
 	json_t *uses = json_array();

@@ -4,20 +4,24 @@
  */
 #pragma once
 
+#include "snapshot/proxy/creations.h"
 #include "snapshot/proxy/paths.h"
 #include "snapshot/proxy/relay.h"
 
 typedef struct record Record;
 
-/* Borrows all three. */
+/* Borrows all three. One that takes over from a killed proxy cannot know what has been used. */
 struct record *record_new(struct store *store, const struct run *run,
-			  const struct proxy_paths *paths);
+			  const struct proxy_paths *paths, bool takes_over);
 
 typedef struct record_client {
 	struct record *record;
 	struct relay_hooks hooks;
 	GArray *makers; /* the client, and its ancestors that are not the owner's too */
 	char **made_by;
+	struct creations creations; /* of the request that is under way */
+	char *earlier;		    /* see struct rewrite */
+	bool indirect;		    /* it may be in a container that has the proxy's socket */
 	bool vanished; /* before its ancestors were read; a daemon that stays may be one */
 } RecordClient;
 
@@ -26,9 +30,7 @@ void record_client_init(struct record_client *client, struct record *record, pid
 void record_client_clear(struct record_client *client);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordClient, record_client_clear)
 
-/* The job has been told of the proxy. Until then, it may be using the engine directly. */
-void record_hand_out(struct record *record);
-/* From now on requests pass unchanged. */
+/* From now on nothing is recorded, and no container gets the proxy's socket. */
 void record_close(struct record *record);
 
 /* Whether a create or a start still awaits its answer. */

@@ -57,8 +57,9 @@ static void request_head_take(struct relay *relay)
 	relay->answer.message.answers_head = g_str_equal(message->method, "HEAD");
 	use_tell(relay, relay->route.purpose == ROUTE_FOREIGN ? NULL : mentions);
 	if (relay->route.purpose == ROUTE_START)
-		relay->begun = relay->hooks->begin(relay->route, relay->hooks->data);
-	if (relay->route.purpose != ROUTE_CREATE && relay->route.purpose != ROUTE_CONNECT) {
+		relay->begun = relay->hooks->begin(relay->route, NULL, relay->hooks->data);
+	if (relay->route.purpose != ROUTE_CREATE && relay->route.purpose != ROUTE_CONNECT &&
+	    relay->route.purpose != ROUTE_EXEC) {
 		flow_release(&relay->request);
 		return;
 	}
@@ -68,25 +69,35 @@ static void request_head_take(struct relay *relay)
 		g_string_append(relay->answer.out, CONTINUE);
 }
 
+/* It is read afresh, to keep its integers. One that Jansson cannot hold leaves it as it is. */
+static void request_rewrite(struct relay *relay)
+{
+	struct relay_flow *flow = &relay->request;
+	const GString *bytes = flow->message.body;
+	g_autoptr(json_t) body = json_loadb(bytes->str, bytes->len, JSON_ALLOW_NUL, NULL);
+	g_autofree char *text =
+		rewrite_body(&relay->hooks->rewrite, body) ? json_dumps(body, JSON_COMPACT) : NULL;
+
+	if (text)
+		http_write_request(&flow->message, text, g_string_truncate(flow->held, 0));
+}
+
 static void request_body_take(struct relay *relay)
 {
 	struct relay_flow *flow = &relay->request;
 	g_autoptr(GPtrArray) mentions = g_ptr_array_new_with_free_func(g_free);
 	/* The engine would merge two members of one name, and Jansson would drop the first. */
-	g_autoptr(json_t) body = json_loadb(flow->message.body->str, flow->message.body->len, JSON_REJECT_DUPLICATES, NULL);
+	g_autoptr(json_t) body =
+		api_parse(flow->message.body, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL);
 
 	route_read_request(relay->route, body, mentions);
-	use_tell(relay, body ? mentions : NULL);
+	use_tell(relay, body || relay->route.purpose == ROUTE_EXEC ? mentions : NULL);
+	if (body && relay->route.sort == SORT_CONTAINER)
+		request_rewrite(relay);
 	relay->begun = relay->route.purpose == ROUTE_CREATE && json_is_object(body) &&
-		       relay->hooks->begin(relay->route, relay->hooks->data);
-	if (relay->begun) {
-		rewrite_create(&relay->hooks->rewrite, relay->route.sort, body);
-
-		g_autofree char *text = json_dumps(body, JSON_COMPACT);
-		if (text)
-			http_write_request(&flow->message, text, g_string_truncate(flow->held, 0));
+		       relay->hooks->begin(relay->route, body, relay->hooks->data);
+	if (relay->begun)
 		relay->request_body = g_steal_pointer(&body);
-	}
 	flow_release(flow);
 }
 
@@ -114,8 +125,8 @@ static void answer_head_take(struct relay *relay)
 	enum route_purpose purpose = relay->route.purpose;
 	unsigned status = flow->message.status;
 
-	if (status / 100 == 2 && (purpose == ROUTE_LIST || purpose == ROUTE_INSPECT ||
-				  (purpose == ROUTE_CREATE && relay->begun))) {
+	if (status / 100 == 2 &&
+	    (purpose == ROUTE_INSPECT || (purpose == ROUTE_CREATE && relay->begun))) {
 		flow->message.body = g_string_new(NULL);
 		return;
 	}
@@ -148,8 +159,7 @@ static bool answer_advance(struct relay *relay)
 	    (flow->message.stage == HTTP_WHOLE || flow->held->len > API_ANSWER_LIMIT_BYTES))
 		answer_body_take(relay);
 	/* The answer proper comes after "100 Continue" and its like. */
-	if (flow->message.stage == HTTP_WHOLE &&
-	    flow->message.status < HTTP_OK) {
+	if (flow->message.stage == HTTP_WHOLE && flow->message.status < HTTP_OK) {
 		bool answers_head = flow->message.answers_head;
 
 		flow_begin(flow, HTTP_ANSWERING);

@@ -1,6 +1,6 @@
 /*
- * One client's connection to the engine, as bytes in and bytes out. No I/O. Only a request to
- * create something is changed. What cannot be read as HTTP passes as it is, to the end.
+ * One client's connection to the engine, as bytes in and bytes out. No I/O. Only what
+ * rewrite.h describes is changed. What cannot be read as HTTP passes as it is, to the end.
  */
 #pragma once
 
@@ -13,9 +13,10 @@
 struct relay_hooks {
 	/* NULL means that anything may have been used. */
 	void (*use)(const GPtrArray *mentions, void *data);
-	/* For ROUTE_CREATE and ROUTE_START. If it returns true, `end` follows in any event. */
-	bool (*begin)(struct route route, void *data);
-	/* `request` is as the engine got it. `answer` is NULL unless the engine agreed. */
+	/* For ROUTE_CREATE and, with no request, ROUTE_START. After true, `end` follows in any
+	 * event. */
+	bool (*begin)(struct route route, const json_t *request, void *data);
+	/* `answer` is NULL unless the engine agreed. */
 	void (*end)(struct route route, const json_t *request, const json_t *answer, void *data);
 	struct rewrite rewrite;
 	void *data;

@@ -1,103 +1,78 @@
 #include "snapshot/proxy/rewrite.h"
 
-/* Made if it is absent or null. */
-static json_t *member_provide(json_t *object, const char *name, json_t *(*make)(void))
+#include "snapshot/engine/address.h"
+#include "snapshot/host/place.h"
+
+struct pass {
+	const struct rewrite *rewrite;
+	bool lasts;
+	bool changed;
+	bool has_address; /* the container gets something at the proxy's own path */
+};
+
+static const char *mount_weigh(struct pass *pass, const char *source, const char *target)
 {
-	json_t *member = api_member(object, name);
+	const struct rewrite *rewrite = pass->rewrite;
+	const char *other =
+		*source == '/' ? rewrite->source_for(source, pass->lasts, rewrite->data) : NULL;
 
-	if ((!member || json_is_null(member)) && json_is_object(object)) {
-		const char *key;
-		void *next;
+	pass->has_address |= *target == '/' &&
+			     place_is_within(rewrite->address + strlen(ADDRESS_SCHEME), target);
+	pass->changed |= other != NULL;
+	return other;
+}
 
-		/* The engine would let a null in another spelling undo ours. */
-		json_object_foreach_safe(object, next, key,
-					 member) if (g_ascii_strcasecmp(key, name) == 0 &&
-						     json_is_null(member))
-			json_object_del(object, key);
-		if (!api_member(object, name))
-			json_object_set_new(object, name, make());
+static void bind_rewrite(struct pass *pass, json_t *bind)
+{
+	const char *text = json_is_string(bind) ? json_string_value(bind) : "";
+	g_auto(GStrv) fields = g_strsplit(text, ":", 3);
+	const char *source = *text && fields[1] ? mount_weigh(pass, fields[0], fields[1]) : NULL;
+	g_autofree char *other = source ? g_strconcat(source, strchr(text, ':'), NULL) : NULL;
+
+	if (other)
+		json_string_set(bind, other);
+}
+
+static void mount_rewrite(struct pass *pass, const json_t *mount)
+{
+	const char *source =
+		g_str_equal(api_text(mount, "Type"), "bind")
+			? mount_weigh(pass, api_text(mount, "Source"), api_text(mount, "Target"))
+			: NULL;
+
+	if (source)
+		json_string_set(api_member(mount, "Source"), source);
+}
+
+/* A CI runner passes a job's variables on to its containers, where the address leads nowhere. */
+static void variables_rewrite(struct pass *pass, json_t *variables)
+{
+	const struct rewrite *rewrite = pass->rewrite;
+	g_autofree char *ours = g_strconcat(ADDRESS_VARIABLE "=", rewrite->address, NULL);
+
+	for (size_t i = json_array_size(variables); i-- > 0;) {
+		if (g_strcmp0(json_string_value(json_array_get(variables, i)), ours) != 0)
+			continue;
+		if (rewrite->earlier)
+			json_array_set_new(variables, i,
+					   json_sprintf(ADDRESS_VARIABLE "=%s", rewrite->earlier));
+		else
+			json_array_remove(variables, i);
+		pass->changed = true;
 	}
-	return api_member(object, name);
 }
 
-static void label(const struct rewrite *rewrite, json_t *object)
+bool rewrite_body(const struct rewrite *rewrite, json_t *body)
 {
-	json_t *labels = member_provide(object, "Labels", json_object);
+	const json_t *host = api_member(body, "HostConfig");
+	const json_t *binds = api_member(host, "Binds"), *mounts = api_member(host, "Mounts");
+	struct pass pass = { .rewrite = rewrite, .lasts = sort_why_lasting(body) != NULL };
 
-	json_object_set_new(labels, ENGINE_RUN_LABEL, json_string(rewrite->run));
-	if (rewrite->indirect)
-		json_object_set_new(labels, ENGINE_INDIRECT_LABEL, json_string("true"));
-}
-
-/* The mount that means the same as "NAME:TARGET[:OPTIONS]", or NULL if none does. */
-static json_t *mount_of_bind(char **fields)
-{
-	guint count = g_strv_length(fields);
-
-	if (count < 2 || count > 3 || !g_ascii_isalnum(*fields[0]) || *fields[1] != '/')
-		return NULL;
-
-	g_auto(GStrv) options = g_strsplit(count == 3 ? fields[2] : "", ",", -1);
-	bool read_only = false, no_copy = false;
-	for (char **option = options; *option; option++) {
-		read_only |= g_str_equal(*option, "ro");
-		no_copy |= g_str_equal(*option, "nocopy");
-		/* A volume in Mounts is always relabelled as "z" asks. */
-		if (!g_strv_contains((const char *[]){ "ro", "rw", "nocopy", "z", NULL }, *option))
-			return NULL;
-	}
-	return json_pack("{ss ss ss sb s{sb}}", "Type", "volume", "Source", fields[0], "Target",
-			 fields[1], "ReadOnly", read_only, "VolumeOptions", "NoCopy", no_copy);
-}
-
-static bool mount_add(json_t *host, char **fields)
-{
-	g_autoptr(json_t) mount = *api_text(host, "VolumeDriver") ? NULL : mount_of_bind(fields);
-
-	return mount && json_array_append(member_provide(host, "Mounts", json_array), mount) == 0;
-}
-
-/* The engine takes labels for a volume only in Mounts, so named volumes move there. */
-static void binds_rewrite(const struct rewrite *rewrite, json_t *host)
-{
-	json_t *binds = api_member(host, "Binds");
-	g_autoptr(json_t) staying = json_array();
-
-	for (size_t i = 0; i < json_array_size(binds); i++) {
-		json_t *bind = json_array_get(binds, i);
-		const char *text = json_is_string(bind) ? json_string_value(bind) : "";
-		g_auto(GStrv) fields = g_strsplit(text, ":", 4);
-
-		if (*text == '/' && fields[1] &&
-		    rewrite->is_engine_socket(fields[0], rewrite->data))
-			json_array_append_new(staying, json_sprintf("%s%s", rewrite->socket_path,
-								    strchr(text, ':')));
-		else if (!mount_add(host, fields))
-			json_array_append(staying, bind);
-	}
-	json_array_clear(binds);
-	json_array_extend(binds, staying);
-}
-
-static void mount_rewrite(const struct rewrite *rewrite, json_t *mount)
-{
-	const char *type = api_text(mount, "Type"), *source = api_text(mount, "Source");
-
-	if (g_str_equal(type, "volume"))
-		label(rewrite, member_provide(mount, "VolumeOptions", json_object));
-	else if (g_str_equal(type, "bind") && *source == '/' &&
-		 rewrite->is_engine_socket(source, rewrite->data))
-		json_string_set(api_member(mount, "Source"), rewrite->socket_path);
-}
-
-void rewrite_create(const struct rewrite *rewrite, enum sort sort, json_t *body)
-{
-	json_t *host = sort == SORT_CONTAINER ? api_member(body, "HostConfig") : NULL;
-
-	label(rewrite, body);
-	binds_rewrite(rewrite, host);
-
-	const json_t *mounts = api_member(host, "Mounts");
+	for (size_t i = 0; i < json_array_size(binds); i++)
+		bind_rewrite(&pass, json_array_get(binds, i));
 	for (size_t i = 0; i < json_array_size(mounts); i++)
-		mount_rewrite(rewrite, json_array_get(mounts, i));
+		mount_rewrite(&pass, json_array_get(mounts, i));
+	if (!pass.has_address)
+		variables_rewrite(&pass, api_member(body, "Env"));
+	return pass.changed;
 }

@@ -1,18 +1,18 @@
-/* Edits the body of a request to create something. No I/O. */
+/*
+ * Edits a request for a container, or for a command in one, where it holds the proxy's own socket
+ * or address, or the engine's socket. Nothing else is ever changed. No I/O.
+ */
 #pragma once
 
 #include "snapshot/engine/sorts.h"
 
 struct rewrite {
-	const char *run;
-	bool indirect;		 /* see ENGINE_INDIRECT_LABEL */
-	const char *socket_path; /* what a container gets in place of the engine's socket */
-	bool (*is_engine_socket)(const char *path, void *data);
+	const char *address; /* the job's DOCKER_HOST */
+	const char *earlier; /* the one that it would have had without the proxy, or NULL */
+	/* What to bind in place of that path, or NULL. `lasts` if the container is meant to. */
+	const char *(*source_for)(const char *path, bool lasts, void *data);
 	void *data;
 };
 
-/*
- * Labels the object, and the named volumes that a container would bring into being. What has a
- * shape that the engine would refuse stays as it is.
- */
-void rewrite_create(const struct rewrite *rewrite, enum sort sort, json_t *body);
+/* True if it has changed the body. What has a shape that the engine would refuse stays as it is. */
+bool rewrite_body(const struct rewrite *rewrite, json_t *body);

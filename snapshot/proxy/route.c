@@ -28,8 +28,9 @@ static enum route_purpose purpose_find(const char *method, enum sort sort, char 
 	const char *action = steps[0] && steps[1] ? steps[1] : "";
 	const char *plain = sort == SORT_CONTAINER ? "json" : "";
 
+	/* To list objects is not to use them. */
 	if (g_str_equal(method, "GET") && g_str_equal(word, plain) && !*action)
-		return ROUTE_LIST;
+		return ROUTE_OTHER;
 	if (g_str_equal(method, "POST") && g_str_equal(word, "create") && !*action)
 		return ROUTE_CREATE;
 	mentions_add(mentions, sort, word);
@@ -37,6 +38,8 @@ static enum route_purpose purpose_find(const char *method, enum sort sort, char 
 		return ROUTE_INSPECT;
 	if (g_str_equal(method, "POST") && sort == SORT_NETWORK && g_str_equal(action, "connect"))
 		return ROUTE_CONNECT;
+	if (g_str_equal(method, "POST") && sort == SORT_CONTAINER && g_str_equal(action, "exec"))
+		return ROUTE_EXEC;
 	return g_str_equal(method, "POST") &&
 			       (g_str_equal(action, "start") || g_str_equal(action, "restart"))
 		       ? ROUTE_START
@@ -58,9 +61,9 @@ struct route route_find(const struct http_message *request, GPtrArray *mentions)
 
 	for (enum sort sort = 0; steps[0] && sort < SORT_COUNT; sort++)
 		if (g_str_equal(steps[0], sorts[sort].collection))
-			return (struct route){ purpose_find(request->method, sort, steps + 1,
-							    mentions),
-					       sort };
+			return (struct route){
+				purpose_find(request->method, sort, steps + 1, mentions), sort
+			};
 	bool foreign =
 		g_strcmp0(steps[0], "libpod") == 0 ||
 		(g_strcmp0(steps[0], "services") == 0 && g_str_equal(request->method, "POST"));
@@ -76,14 +79,11 @@ void route_read_request(struct route route, const json_t *body, GPtrArray *menti
 	else
 		/* A client that is told that it exists goes on to use it. */
 		mentions_add(mentions, route.sort, api_text(body, "Name"));
+	if (route.sort == SORT_NETWORK)
+		mentions_of_network(mentions, body);
 }
 
-void route_read_answer(struct route route, json_t *body, GPtrArray *mentions)
+void route_read_answer(struct route route, const json_t *body, GPtrArray *mentions)
 {
-	const json_t *rows = route.purpose == ROUTE_LIST ? sort_rows(route.sort, body) : NULL;
-	const char *key = sorts[route.sort].key;
-
-	for (size_t i = 0; i < json_array_size(rows); i++)
-		mentions_add(mentions, route.sort, api_text(json_array_get(rows, i), key));
-	mentions_add(mentions, route.sort, api_text(body, key));
+	mentions_add(mentions, route.sort, api_text(body, sorts[route.sort].key));
 }

@@ -8,7 +8,7 @@ enum route_purpose {
 	ROUTE_OTHER,
 	ROUTE_CREATE,
 	ROUTE_CONNECT, /* its body names a container */
-	ROUTE_LIST,
+	ROUTE_EXEC,
 	ROUTE_INSPECT,
 	ROUTE_START,
 	ROUTE_FOREIGN, /* it may use objects in ways that are not known here */
@@ -24,4 +24,4 @@ struct route route_find(const struct http_message *request, GPtrArray *mentions)
 
 /* Each adds the objects that a body names. */
 void route_read_request(struct route route, const json_t *body, GPtrArray *mentions);
-void route_read_answer(struct route route, json_t *body, GPtrArray *mentions);
+void route_read_answer(struct route route, const json_t *body, GPtrArray *mentions);

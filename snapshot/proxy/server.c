@@ -4,9 +4,14 @@
 #include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
 #include "policy/base/syscalls.h"
+#include "policy/base/text.h"
 #include "snapshot/proxy/access.h"
+#include "snapshot/proxy/handout.h"
+#include "snapshot/proxy/intent.h"
+#include "snapshot/proxy/litter.h"
 #include "snapshot/proxy/pump.h"
 #include "snapshot/proxy/record.h"
+#include "snapshot/proxy/standby.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +24,8 @@
 #define PAUSE_MS 5
 /* `run` closes its run a moment before it exits. */
 #define OWNER_GRACE_MS (2 * SECOND_MS)
+/* A TERM for all of a service's processes reaches the standby within this time. */
+#define STANDBY_GRACE_MS 200
 #define FIRST_LOOK_MS 20
 #define RAREST_LOOK_MS (10 * SECOND_MS)
 
@@ -28,6 +35,7 @@ struct server {
 	struct proxy_paths paths;
 	struct record *record;
 	struct pollfd slots[SLOT_COUNT];
+	pid_t standby;
 	int connections; /* atomic */
 };
 
@@ -37,12 +45,13 @@ struct connection {
 	void (*serve)(struct server *server, int fd);
 };
 
-static void refusal_send(int fd, const char *engine, int cause)
+static void refusal_send(int fd, const char *status, const GError *error)
 {
+	g_autofree char *message = text_clean(error->message, "");
 	g_autofree char *text = g_strdup_printf(
 		"HTTP/1.1 %s\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n"
-		"sweepsafe cannot connect to %s: %s\n",
-		cause == EACCES ? "403 Forbidden" : "502 Bad Gateway", engine, g_strerror(cause));
+		"sweepsafe's proxy: %s\n",
+		status, message);
 	char request[4096];
 
 	/* A client takes an answer that comes before its request for a fault. */
@@ -62,10 +71,14 @@ static void client_serve(struct server *server, int fd)
 
 	AUTO_FD int engine_fd =
 		access_connect(server->paths.engine, fd, clock_boot_ms() + PATIENCE_MS);
+	bool is_down = engine_fd < 0 && errno != EACCES;
+	g_autoptr(GError) error = NULL;
 	if (engine_fd < 0)
-		refusal_send(fd, server->paths.engine, errno);
-	else
+		fault_errno(&error, "cannot connect to %s", server->paths.engine);
+	if (engine_fd >= 0 && intent_check(&server->paths, peer.pid, &error))
 		pump_run(&client.hooks, fd, engine_fd);
+	else
+		refusal_send(fd, is_down ? "502 Bad Gateway" : "403 Forbidden", error);
 }
 
 static void control_serve(struct server *server, int fd)
@@ -76,8 +89,6 @@ static void control_serve(struct server *server, int fd)
 	if (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, SECOND_MS) != 1 ||
 	    recv(fd, &request, 1, 0) != 1)
 		return;
-	if (request == PROXY_HAND_OUT)
-		record_hand_out(server->record);
 	if (request == PROXY_QUIT)
 		kill(getpid(), SIGUSR1);
 	while (request == PROXY_SETTLE && record_is_waiting(server->record))
@@ -188,63 +199,95 @@ static bool endings_open(struct server *server, const struct run *run, GError **
 	sigaddset(&signals, SIGPIPE);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
 	server->slots[SLOT_OWNER].fd = sys_pidfd_open(run->owner.pid, 0);
-	return (server->slots[SLOT_SIGNAL].fd >= 0 && server->slots[SLOT_OWNER].fd >= 0 &&
-		process_may_run(&run->owner)) ||
-	       fault(error, "the owner has exited");
-}
-
-static bool listeners_open(struct server *server, GError **error)
-{
-	const struct proxy_paths *paths = &server->paths;
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	if (!process_may_run(&run->owner))
+		descriptor_close(&server->slots[SLOT_OWNER].fd);
 	for (int i = 0; i < SLOT_COUNT; i++)
 		server->slots[i].events = POLLIN;
-	if ((server->slots[SLOT_CONTROL].fd = paths_listen(paths->control, error)) >= 0 &&
-	    (server->slots[SLOT_CLIENTS].fd = paths_listen(paths->socket, error)) >= 0 &&
+	return server->slots[SLOT_SIGNAL].fd >= 0 || fault_errno(error, "cannot watch for signals");
+}
+
+static bool listeners_open(const struct server *server, const struct run *run, int *listeners,
+			   GError **error)
+{
+	const struct proxy_paths *paths = &server->paths;
+
+	if (run->state != RUN_OPENING)
+		return fault(error, "a proxy starts only with its run");
+	if (server->slots[SLOT_OWNER].fd < 0)
+		return fault(error, "the owner has exited");
+	if ((listeners[SLOT_CONTROL] = paths_listen(paths->control, error)) >= 0 &&
+	    (listeners[SLOT_CLIENTS] = paths_listen(paths->socket, error)) >= 0 &&
 	    access_copy(paths->engine, paths->socket, error) &&
 	    (paths_point(paths->behind, paths->engine) ||
-	     fault_errno(error, "cannot make %s", paths->behind)))
+	     fault_errno(error, "cannot make %s", paths->behind)) &&
+	    standby_leave(listeners, error))
 		return true;
 	unlink(paths->control);
 	unlink(paths->socket);
+	unlink(paths->behind);
 	return false;
+}
+
+/* The same while the owner runs. A TERM for the proxy alone only has it replaced. */
+static int job_serve_until(struct server *server, gint64 end_ms)
+{
+	int ending = server->slots[SLOT_OWNER].fd < 0 ? SIGCHLD : serve_until(server, end_ms);
+
+	if (ending != SIGTERM)
+		return ending;
+	serve_until(server, clock_boot_ms() + STANDBY_GRACE_MS);
+	if (getppid() == server->standby && server->slots[SLOT_OWNER].fd >= 0)
+		_exit(STANDBY_REPLACE);
+	return ending;
 }
 
 static _Noreturn void serve(struct server *server, struct store *store, const struct run *run)
 {
-	int ending = serve_until(server, run->started_ms + run->ttl_ms - store_boot_ms(store));
+	int ending = run->state == RUN_CLOSED
+			     ? 0
+			     : job_serve_until(server, run->started_ms + run->ttl_ms -
+							       store_boot_ms(store));
 	gint64 deadline_ms = clock_boot_ms() + (ending == SIGTERM ? SECOND_MS : PATIENCE_MS);
 
 	record_close(server->record);
-	paths_point(server->paths.socket, server->paths.engine);
 	while (record_is_waiting(server->record) && clock_left_ms(deadline_ms) > 0)
 		serve_until(server, clock_boot_ms() + PAUSE_MS);
 	if (record_has_lent(server->record))
 		paths_point(server->paths.bound, server->paths.engine);
+	/* The job has the variable for as long as it runs, and a link would ignore its contexts. */
+	while (ending != SIGTERM && ending != SIGCHLD && handout_find(&server->paths, NULL))
+		ending = job_serve_until(server, clock_boot_ms() + DAY_MS);
+	paths_point(server->paths.socket, server->paths.engine);
+	handout_mend(&server->paths);
 	if (ending != SIGTERM)
 		linger(server);
 	unlink(server->paths.control);
 	/* Threads may still run, and one that awaits an answer would use the store. */
 	if (!record_is_waiting(server->record))
-		paths_prune(store);
+		litter_prune(store);
 	_exit(0);
 }
 
 bool server_run(struct store *store, const struct run *run, const char *engine, int ready_fd,
 		GError **error)
 {
-	struct server server = { 0 };
+	struct server server = { .standby = getppid() };
 	AUTO_FD int null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	int listeners[STANDBY_LISTENERS] = { -1, -1 };
+	bool takes_over = standby_find(listeners);
+	struct rlimit files;
 
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	paths_init(&server.paths, store, run->id, engine);
-	if (!endings_open(&server, run, error) || !listeners_open(&server, error)) {
+	if (!endings_open(&server, run, error) ||
+	    (!takes_over && !listeners_open(&server, run, listeners, error))) {
 		paths_clear(&server.paths);
 		return false;
 	}
-	server.record = record_new(store, run, &server.paths);
+	for (int i = 0; i < STANDBY_LISTENERS; i++)
+		server.slots[i].fd = listeners[i];
+	server.record = record_new(store, run, &server.paths, takes_over);
 	json_object_seed(0);
 	descriptor_write(ready_fd, "\n", 1);
 	dup2(null_fd, ready_fd);

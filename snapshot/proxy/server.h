@@ -1,7 +1,7 @@
 /*
- * The proxy: a process that stands between one run's job and Docker's engine. When the run is over
+ * The proxy: a process that stands between one run's job and Docker's engine. When the job is over
  * it leaves a link to the engine in place of its socket. It exits once it has no client, and no
- * running container has its socket.
+ * running container has its socket. Its parent is a standby.
  */
 #pragma once
 
@@ -12,10 +12,10 @@
 
 /* A request on the control socket is one of these bytes. The reply is one JSON value. */
 enum proxy_request {
-	PROXY_HAND_OUT = 'h', /* true */
-	PROXY_SETTLE = 's',   /* true, once no create awaits its answer */
-	PROXY_USES = 'u',     /* see record_uses() */
-	PROXY_QUIT = 'q',     /* true */
+	PROXY_GREET = 'h',  /* true */
+	PROXY_SETTLE = 's', /* true, once no create awaits its answer */
+	PROXY_USES = 'u',   /* see record_uses() */
+	PROXY_QUIT = 'q',   /* true */
 };
 
 /* Returns only if it cannot start. Once it listens, it writes an empty line to ready_fd. */

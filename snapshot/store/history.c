@@ -2,7 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "policy/verdict.h"
-#include "snapshot/store/sql.h"
+#include "snapshot/store/schema.h"
 
 #define SELECT_EVENT \
 	"SELECT wall_ms, run, maker, agent, user, outcome, enforced, reason FROM event "
@@ -59,6 +59,14 @@ static GPtrArray *events_read(struct store *store, sqlite3_stmt *rows, GError **
 
 GPtrArray *history_of_agent(struct store *store, const char *name, GError **error)
 {
+	if (strchr(name, ':') && schema_has_table(store, "engine_name"))
+		return events_read(store,
+				   sql_query(store,
+					     SELECT_EVENT
+					     "WHERE agent IN (SELECT ?1 UNION SELECT id FROM"
+					     " engine_name WHERE name = ?1) ORDER BY serial",
+					     name),
+				   error);
 	return events_read(store,
 			   sql_query(store,
 				     SELECT_EVENT "WHERE agent = ?1 OR user = ?1 ORDER BY serial",

@@ -27,6 +27,13 @@ void trace_free(struct trace *trace)
 	g_free(trace);
 }
 
+bool trace_find_process(const struct trace *trace, struct process *process)
+{
+	return trace->by_run && !trace->by_other &&
+	       process_read((pid_t)g_ascii_strtoll(trace->name, NULL, 10), process) == ANSWER_YES &&
+	       process->start_ms == trace->born_ns;
+}
+
 void traces_save(struct store *store, const struct run *run, const struct trace *trace)
 {
 	g_autofree char *made_by = sql_lines_format(trace->made_by);
@@ -98,4 +105,17 @@ bool traces_find(struct store *store, const struct run *run, const char *kind, c
 				       SELECT_TRACE "WHERE run = ? AND kind = ? AND name = ?",
 				       run->serial, kind, name),
 			  trace, error);
+}
+
+bool traces_show_anothers(struct store *store, const struct run *run, const char *kind,
+			  const char *name, gint64 inode, gint64 born_ns)
+{
+	bool found =
+		schema_has_table(store, "trace") &&
+		SQL_DO(store,
+		       "SELECT 1 FROM trace WHERE kind = ? AND name = ? AND by_run AND run != ?"
+		       " AND inode = ? AND born_ns = ?",
+		       kind, name, run->serial, inode, born_ns);
+
+	return sql_finish(store, NULL) && found;
 }

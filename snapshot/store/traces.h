@@ -25,9 +25,11 @@
 #define TRACE_UID "uid"	      /* an agent's id; its uid; the wall time of its going, or 0 */
 #define TRACE_AGENT "agent"   /* an agent's id; proves nothing, and only says who made it */
 #define TRACE_ENGINE "engine" /* the socket of the run's Docker; proves nothing */
+#define TRACE_INDIRECT "indirect" /* a stray's id; a client in a container may have made it */
+#define TRACE_LET_GO "let-go"	  /* a stray's id; it stays for good, and `mark` says why */
 /*
- * The sorts of sorts.h are kinds too. One of Docker's has its key, and its label's sort_stamp(),
- * and comes from the run's proxy. One of Podman's has its path and stamp.
+ * The sorts of sorts.h are kinds too. One of Docker's comes from the run's proxy, and has its
+ * key; a volume also has the stamp of its directory. One of Podman's has its path and stamp.
  */
 
 typedef struct trace {
@@ -44,6 +46,9 @@ struct trace *trace_new(const char *kind, const char *name);
 void trace_free(struct trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 
+/* For a TRACE_PROCESS: reads the process, if it is the run's alone and still runs. */
+bool trace_find_process(const struct trace *trace, struct process *process);
+
 /* In a transaction. A closed run takes no more. */
 void traces_save(struct store *store, const struct run *run, const struct trace *trace);
 void traces_delete(struct store *store, const struct run *run, const char *kind, const char *name);
@@ -54,3 +59,6 @@ GPtrArray *traces_of_run(struct store *store, const struct run *run, const char 
 /* *trace is NULL if the watcher saw no such thing. */
 bool traces_find(struct store *store, const struct run *run, const char *kind, const char *name,
 		 struct trace **trace, GError **error);
+/* Whether another run is known to have made the thing with that stamp. */
+bool traces_show_anothers(struct store *store, const struct run *run, const char *kind,
+			  const char *name, gint64 inode, gint64 born_ns);

@@ -11,6 +11,7 @@
 #include "sweep/apply/record.h"
 #include "sweep/apply/renumber.h"
 #include "sweep/kinds/remover.h"
+#include "sweep/kinds/volume_data.h"
 
 /* Whether a move is of a kind with the trait. The journal does not say, but the place tells. */
 static bool move_is(const struct removal *removal, const struct move *move, enum trait trait)
@@ -87,6 +88,8 @@ bool restore_check_underway(const struct removal *removal, GError **error)
 {
 	enum succession succession;
 
+	if (volume_data_move(removal))
+		return volume_data_check(removal, error);
 	return succession_check(removal, &succession, error);
 }
 
@@ -95,6 +98,8 @@ bool restore_check(const struct removal *removal, const struct account_files *fi
 	bool finished = is_finished(removal);
 	g_autoptr(GError) taken = NULL;
 
+	if (volume_data_move(removal))
+		return volume_data_check(removal, error);
 	if (files && !rows_check_free(files, removal->account_rows, error))
 		return false;
 

@@ -58,6 +58,7 @@ static const struct command {
 	  "Succeed only if the files are the output of this run's build",
 	  "sweepsafe verify \"$SWEEPSAFE_DIR/serial.log\"" },
 	{ PROXY_COMMAND, command_proxy, OPTIONS_STATE | OPTIONS_RUN, "SOCKET", NULL, NULL },
+	{ STANDBY_COMMAND, command_standby, OPTIONS_STATE | OPTIONS_RUN, "SOCKET", NULL, NULL },
 	{ WATCHER_COMMAND, command_watch, OPTIONS_STATE | OPTIONS_RUN | OPTIONS_OWNER, "", NULL,
 	  NULL },
 };

@@ -4,6 +4,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/progress.h"
 #include "snapshot/proxy/server.h"
+#include "snapshot/proxy/standby.h"
 #include "snapshot/watch/watcher.h"
 
 #define DEFAULT_DEADLINE_MS (2 * MINUTE_MS)
@@ -45,7 +46,7 @@ typedef bool command_function(const struct arguments *arguments, struct output *
 
 command_function command_snapshot, command_watch, command_sweep, command_run, command_reap,
 	command_audit, command_history, command_restore, command_doctor, command_stamp,
-	command_verify, command_mark, command_env, command_proxy, command_purge;
+	command_verify, command_mark, command_env, command_proxy, command_standby, command_purge;
 
 /* The deadline for work that begins now. */
 static inline gint64 arguments_deadline_ms(const struct arguments *arguments)

@@ -14,6 +14,7 @@
 #include "snapshot/store/unwatched.h"
 #include "snapshot/watch/forks.h"
 #include "snapshot/watch/writes.h"
+#include "sweep/commands/engine_checks.h"
 #include "sweep/commands/unindexed.h"
 #include "sweep/kinds/account_site.h"
 #include "sweep/plan/doubts.h"
@@ -397,6 +398,11 @@ static void definitions_examine(struct findings *found, const struct scope *scop
 				   defined_result(lists, DEFINITION_AT(scope, i)));
 }
 
+static void engine_say(bool is_sound, const char *subject, const char *text, void *found)
+{
+	say(found, is_sound ? HEALTH_OK : HEALTH_WARNING, subject, "%s", text);
+}
+
 /* Drops capabilities midway. */
 static void host_examine(struct findings *found, const char *config_path,
 			 const char *state_directory, gint64 deadline_ms)
@@ -421,6 +427,8 @@ static void host_examine(struct findings *found, const char *config_path,
 		probes_examine(found, store, live->config, inventory, deadline_ms);
 	if (has_scope)
 		definitions_examine(found, &live->config->scope, deadline_ms);
+	engine_checks_run(live ? live->config->policy.strays : NULL, deadline_ms, engine_say,
+			  found);
 }
 
 bool command_doctor(const struct arguments *arguments, struct output *output,

@@ -176,9 +176,7 @@ static bool snapshot_take(struct store *store, struct run *run, const struct con
 static bool strays_snapshot_take(struct store *store, struct run *run, const struct scope *scope,
 				 gint64 deadline_ms, GPtrArray *warnings, GError **error)
 {
-	g_autofree char *docker = control_engine(store, run);
-	g_autoptr(GPtrArray) ids =
-		stray_planner_snapshot(run, scope, docker, deadline_ms, warnings);
+	g_autoptr(GPtrArray) ids = stray_planner_snapshot(store, run, scope, deadline_ms, warnings);
 
 	/* `run` ends processes, with or without strays. */
 	if (run->strays || run->owner.pid == getpid())

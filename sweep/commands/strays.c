@@ -4,8 +4,10 @@
 #include "snapshot/host/place.h"
 #include "snapshot/kinds/stray.h"
 #include "snapshot/store/claims.h"
+#include "sweep/apply/quarantine.h"
 #include "sweep/apply/record.h"
 #include "sweep/apply/restore.h"
+#include "sweep/kinds/volume_data.h"
 #include "sweep/lane/lane.h"
 
 /* A process may fork between being listed and being ended. */
@@ -151,7 +153,7 @@ bool strays_sweep(struct strays *strays, struct sweeper *sweeper, enum strays_st
 
 	for (enum part_kind kind = 0; strays->planner && kind < PART_KIND_COUNT; kind++) {
 		if (!listers[kind] ||
-		    !strays_include(strays->setting.occasion->run->strays, kind) ||
+		    !strays_look_at(strays->setting.occasion->run->strays, kind) ||
 		    (kind > kind_with(IS_PROCESS)) != (stage == STRAYS_REST))
 			continue;
 		for (int round = kind_is(kind, IS_PROCESS) ? PROCESS_ROUNDS : 1;
@@ -173,6 +175,15 @@ bool strays_settle_unfinished(struct sweeper *sweeper, struct removal *removal, 
 				     .reason = removal->reason };
 
 	if (!now)
+		return false;
+
+	/* A volume that is still there gets its data back, and is left to its run. */
+	const struct move *data = volume_data_move(removal);
+	if (data && now->doubt)
+		return true;
+	if (data && parts_overlap(removal->parts, now->parts) &&
+	    quarantine_holds(data) == ANSWER_YES && place_exists(data->origin) == ANSWER_NO &&
+	    !quarantine_return(data, error))
 		return false;
 
 	bool happened = removal->moves->len > 0

@@ -1,10 +1,10 @@
-/* Has an engine remove containers, networks and volumes. None of it can be undone. */
+/* Has an engine remove containers, networks and volumes. Only a volume with data can come back. */
 #include "policy/base/clock.h"
 #include "policy/base/fault.h"
 #include "snapshot/engine/address.h"
 #include "snapshot/engine/http.h"
 #include "snapshot/engine/podman.h"
-#include "sweep/kinds/remover.h"
+#include "sweep/kinds/volume_data.h"
 
 /* An engine needs a few tenths of a second for a container, and a cancelled job has a few whole. */
 #define AT_ONCE 8
@@ -18,11 +18,12 @@ struct errand {
 	const char *id;
 	gint64 deadline_ms;
 	GError *error;
+	bool is_over; /* the engine is known to work on it no longer */
 };
 
 /* Only a container is forced. The engine itself refuses a network or a volume that is in use. */
 static bool docker_remove(const char *engine, enum sort sort, const char *word, gint64 deadline_ms,
-			  GError **error)
+			  bool *answered, GError **error)
 {
 	g_autofree char *target =
 		api_target(sorts[sort].collection, word, sort == SORT_CONTAINER ? "?force=1" : "");
@@ -30,7 +31,8 @@ static bool docker_remove(const char *engine, enum sort sort, const char *word, 
 	for (;;) {
 		g_auto(ApiAnswer) answer = { 0 };
 
-		if (!api_call(engine, "DELETE", target, NULL, deadline_ms, &answer, error))
+		*answered = api_call(engine, "DELETE", target, NULL, deadline_ms, &answer, error);
+		if (!*answered)
 			return false;
 		if (answer.status / 100 == 2 || answer.status == HTTP_NOT_FOUND)
 			return true;
@@ -48,10 +50,12 @@ static void errand_run(void *data, G_GNUC_UNUSED void *unused)
 	g_autofree char *word = address_split(strchr(errand->id, ':') + 1, &engine);
 
 	g_clear_error(&errand->error);
+	errand->is_over = true;
 	if (g_str_equal(engine, ADDRESS_PODMAN))
 		podman_remove(errand->sort, word, errand->deadline_ms, &errand->error);
 	else
-		docker_remove(engine, errand->sort, word, errand->deadline_ms, &errand->error);
+		docker_remove(engine, errand->sort, word, errand->deadline_ms, &errand->is_over,
+			      &errand->error);
 }
 
 /* Runs those that have not succeeded yet, and counts the failures. */
@@ -82,22 +86,37 @@ static void objects_remove(struct site *site, enum part_kind kind, GPtrArray *ta
 
 	for (guint i = 0; i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
-		struct errand errand = { sort_named(kinds[kind].name), target, target->subject.id,
-					 deadline_ms, NULL };
+		struct errand errand = { .sort = sort_named(kinds[kind].name),
+					 .target = target,
+					 .id = target->subject.id,
+					 .deadline_ms = deadline_ms };
 
-		if (target->found[kind]->len > 0)
+		if (target->found[kind]->len == 0)
+			continue;
+		if (volume_data_secure(site->store, target->removal, deadline_ms, &errand.error)) {
 			g_array_append_val(errands, errand);
+			continue;
+		}
+		volume_data_return(target->removal);
+		target_fail(target, &errand.error);
 	}
 
-	/* Podman removes a container only after those that need it. */
+	/* An engine removes an object only after those that need it. */
 	guint before = errands->len, failures = before ? errands_run(errands, true) : 0;
 	while (failures > 0 && failures < before && clock_left_ms(deadline_ms) > 0) {
 		before = failures;
 		failures = errands_run(errands, false);
 	}
-	for (guint i = 0; i < errands->len; i++)
-		target_fail(g_array_index(errands, struct errand, i).target,
-			    &g_array_index(errands, struct errand, i).error);
+	for (guint i = 0; i < errands->len; i++) {
+		struct errand *errand = &g_array_index(errands, struct errand, i);
+
+		/* An engine that has not answered may yet delete whatever is in the volume. */
+		if (errand->error && errand->is_over)
+			volume_data_return(errand->target->removal);
+		target_fail(errand->target, &errand->error);
+	}
 }
 
 const struct remover engine_remover = { .take_all = objects_remove };
+const struct remover volume_remover = { .take_all = objects_remove,
+					.put_back = volume_data_make_room };

@@ -1,21 +1,23 @@
-/* Whether another live run uses a container, a network or a volume, as its proxy tells. */
+/*
+ * Whether another live run uses a container, a network or a volume: its proxy says so, or one of
+ * its processes is a client that no proxy sees.
+ */
 #pragma once
 
 #include "policy/verdict.h"
 #include "sweep/plan/occasion.h"
 
 struct engine_peers {
-	GPtrArray *live;    /* NULL until they are needed */
-	GHashTable *silent; /* the ids of the runs that could not tell, and are not asked again */
+	GPtrArray *live;     /* NULL until they are needed */
+	GHashTable *clients; /* an engine to why a run's client keeps its objects, or to NULL */
+	GHashTable *
+		silent; /* the ids of the runs whose proxy could not tell, and is not asked again */
 };
 
-/* The next question asks the proxies afresh. */
+/* The next question looks afresh. */
 void engine_peers_forget(struct engine_peers *peers);
 void engine_peers_clear(struct engine_peers *peers);
 
-/*
- * YES also where that cannot be ruled out. `mentions` are those that would mean the object; NULL if
- * no proxy sees its use.
- */
+/* `meanings` are sets of the mentions that would mean the object, and end with NULL. */
 enum answer engine_peers_use(struct engine_peers *peers, const struct occasion *occasion,
-			     const GPtrArray *mentions, char **why);
+			     const char *engine, GHashTable *const *meanings, char **why);

@@ -7,6 +7,7 @@
 #include "snapshot/host/socket_table.h"
 #include "snapshot/kinds/stray.h"
 #include "snapshot/proxy/server.h"
+#include "snapshot/proxy/standby.h"
 #include "snapshot/watch/watcher.h"
 
 #include <fcntl.h>
@@ -55,7 +56,7 @@ static REASON(attends_run)
 	g_auto(GStrv) words = process_strings(process->pid, "cmdline");
 	const char *command = words[0] ? words[1] : NULL;
 
-	if (g_strcmp0(command, PROXY_COMMAND) == 0)
+	if (g_strcmp0(command, PROXY_COMMAND) == 0 || g_strcmp0(command, STANDBY_COMMAND) == 0)
 		return g_strdup("is the Docker proxy of a run");
 	return g_strcmp0(command, WATCHER_COMMAND) == 0 ? g_strdup("is the watcher of a run")
 							: NULL;

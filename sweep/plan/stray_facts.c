@@ -1,7 +1,7 @@
 #include "sweep/plan/stray_facts.h"
 
 #include "snapshot/host/place.h"
-#include "sweep/plan/namesakes.h"
+#include "sweep/plan/engine_proof.h"
 
 #include <fnmatch.h>
 
@@ -123,8 +123,8 @@ static enum answer is_protected(struct stray_sources *sources, const struct stra
 		*why = sparing_reason(sources, one);
 	if (!*why)
 		*why = need_find(sources, stray);
-	if (!*why)
-		*why = namesakes_guard(sources->proof.occasion, stray);
+	if (!*why && kind_is(stray->kind, IS_ENGINES))
+		*why = engine_use_guard(&sources->engine_use, stray);
 	if (*why)
 		return ANSWER_YES;
 	if (sources->broken) {
@@ -155,19 +155,6 @@ static enum answer root_is_guarded(struct stray_sources *sources, const struct s
 	return *why ? ANSWER_YES : stray_path_holds_anothers(&sources->look, root, why);
 }
 
-static enum answer is_used_by_others(struct stray_sources *sources, const struct stray *stray,
-				     char **why)
-{
-	const struct lister *lister = listers[stray->kind];
-	enum answer answer = lister->is_in_use(&sources->look, stray, why);
-
-	if (answer != ANSWER_NO || !lister->mentions)
-		return answer;
-
-	g_autoptr(GPtrArray) mentions = lister->mentions(&sources->look, stray);
-	return engine_peers_use(&sources->engine_peers, sources->proof.occasion, mentions, why);
-}
-
 static enum answer is_in_use(struct stray_sources *sources, struct stray_case *one, char **why)
 {
 	const struct lister *lister = listers[one->stray->kind];
@@ -180,8 +167,10 @@ static enum answer is_in_use(struct stray_sources *sources, struct stray_case *o
 	else if (maker.pid)
 		*why = g_strdup_printf("made under process %d (%s), which still runs", maker.pid,
 				       maker.name);
+	else if (kind_is(one->stray->kind, IS_ENGINES))
+		return engine_use_find(&sources->engine_use, one->stray, why);
 	else if (lister->is_in_use)
-		return is_used_by_others(sources, one->stray, why);
+		return lister->is_in_use(&sources->look, one->stray, why);
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
@@ -216,7 +205,7 @@ static bool maker_enter(struct stray_sources *sources, struct stray_case *one)
 
 	g_clear_pointer(&one->trace, trace_free);
 
-	enum maker maker = stray_proof_weigh(&sources->proof, one->stray, &one->trace, &why);
+	enum maker maker = engine_proof_weigh(&sources->proof, one->stray, &one->trace, &why);
 	one->entry->grounds = one->evidence.grounds = maker == MAKER_RUN ? GROUND_MADE : 0;
 	if (!why)
 		why = g_strdup("made by another process");
@@ -272,7 +261,15 @@ void stray_facts_check(struct stray_sources *sources, struct stray_case *one,
 
 void stray_facts_check_use(struct stray_sources *sources, struct stray_case *one)
 {
-	char *why = NULL;
+	char *why = kind_is(one->stray->kind, IS_ENGINES)
+			    ? engine_use_guard(&sources->engine_use, one->stray)
+			    : NULL;
 
-	fact_enter(one, FACT_IN_USE, is_in_use(sources, one, &why), &why);
+	if (why) {
+		one->entry->verdict = KEPT_PROTECTED;
+		g_free(one->entry->reason);
+		one->entry->reason = why;
+	} else if (one->entry->verdict == WOULD_DELETE) {
+		fact_enter(one, FACT_IN_USE, is_in_use(sources, one, &why), &why);
+	}
 }

@@ -1,7 +1,7 @@
 /* Gathers the facts about one stray, has the verdict function decide, and words why. */
 #pragma once
 
-#include "sweep/plan/engine_peers.h"
+#include "sweep/plan/engine_use.h"
 #include "sweep/plan/guards.h"
 #include "sweep/plan/sparing.h"
 #include "sweep/plan/stray_proof.h"
@@ -12,7 +12,7 @@ struct stray_sources {
 	struct stray_proof proof;
 	struct guards guards;
 	struct sparing sparing;
-	struct engine_peers engine_peers;
+	struct engine_use engine_use;
 	GHashTable *spared;	 /* see sparing_find() */
 	GPtrArray *needed_paths; /* what the job and this command still write to or read */
 	char *broken;		 /* why the configuration could not be read again, or NULL */
@@ -30,5 +30,5 @@ bool stray_facts_weigh(struct stray_sources *sources, struct stray_case *one);
 /* For one that is due: settles its entry if it must stay after all. */
 void stray_facts_check(struct stray_sources *sources, struct stray_case *one,
 		       enum check_depth depth);
-/* For one that is due, once another has turned out to stay. */
+/* For one that is due or busy, once another has turned out to stay. */
 void stray_facts_check_use(struct stray_sources *sources, struct stray_case *one);

@@ -4,7 +4,10 @@
 #include "policy/base/fault.h"
 #include "policy/base/text.h"
 #include "snapshot/host/place.h"
+#include "snapshot/proxy/control.h"
+#include "snapshot/store/engine_objects.h"
 #include "sweep/plan/engine_lists.h"
+#include "sweep/plan/engine_proof.h"
 #include "sweep/plan/job_log.h"
 #include "sweep/plan/namesakes.h"
 #include "sweep/plan/stray_facts.h"
@@ -79,6 +82,11 @@ struct stray_planner *stray_planner_new(const struct stray_setting *setting)
 			     .store = occasion->store,
 			     .run = occasion->run },
 	};
+	planner->sources.engine_use = (struct engine_use){ .occasion = occasion,
+							   .look = &planner->sources.look,
+							   .sparing = &planner->sources.sparing,
+							   .records = setting->records,
+							   .lasting = names_new() };
 	planner->sources.guards.going = planner->sources.look.going;
 	return planner;
 }
@@ -105,7 +113,8 @@ void stray_planner_free(struct stray_planner *planner)
 	g_hash_table_unref(sources->proof.unwritten);
 	g_clear_pointer(&sources->guards.linked_homes, g_hash_table_unref);
 	g_free(sources->broken);
-	engine_peers_clear(&sources->engine_peers);
+	engine_peers_clear(&sources->engine_use.peers);
+	g_hash_table_unref(sources->engine_use.lasting);
 	engines_clear(&planner->engines);
 	sight_clear(&planner->sight);
 	g_clear_pointer(&planner->sight.accounts, accounts_free);
@@ -132,7 +141,7 @@ static bool sight_renew(struct stray_planner *planner, GError **error)
 static void engines_renew(struct stray_planner *planner)
 {
 	engines_forget(&planner->engines);
-	engine_peers_forget(&planner->sources.engine_peers);
+	engine_peers_forget(&planner->sources.engine_use.peers);
 }
 
 static GHashTable *owners_find(const struct occasion *occasion, GError **error)
@@ -233,6 +242,8 @@ static GPtrArray *newcomers_observe(struct stray_planner *planner, enum part_kin
 
 static void going_note(struct stray_planner *planner, const struct plan_entry *entry)
 {
+	if (entry->verdict == KEPT_PROTECTED)
+		g_hash_table_add(planner->sources.engine_use.lasting, g_strdup(entry->id));
 	if (entry->verdict == WOULD_DELETE)
 		g_hash_table_add(planner->sources.look.going, g_strdup(entry->id));
 	else
@@ -269,20 +280,20 @@ static void case_decide(struct stray_planner *planner, struct stray *stray, stru
 /* Each that stays may keep another that was due, and so on. */
 static void keeps_spread(struct stray_planner *planner, const GPtrArray *entries)
 {
-	GHashTable *going = planner->sources.look.going;
-
-	for (guint before = G_MAXUINT; g_hash_table_size(going) < before;) {
-		before = g_hash_table_size(going);
+	for (bool changed = true; changed;) {
+		changed = false;
 		for (guint i = 0; i < entries->len; i++) {
 			struct stray_case *one =
 				g_hash_table_lookup(planner->cases, entries->pdata[i]);
+			enum verdict before = one->entry->verdict;
 
-			if (one->entry->verdict != WOULD_DELETE ||
+			if ((before != WOULD_DELETE && before != KEPT_BUSY) ||
 			    !listers[one->stray->kind]->interdependent ||
 			    one->stray->agent->parts->len == 0)
 				continue;
 			stray_facts_check_use(&planner->sources, one);
 			going_note(planner, one->entry);
+			changed |= one->entry->verdict != before;
 		}
 	}
 }
@@ -300,6 +311,25 @@ static void cases_decide(struct stray_planner *planner, GPtrArray *strays, struc
 		case_decide(planner, strays->pdata[i], plan);
 	g_ptr_array_set_free_func(strays, NULL);
 	keeps_spread(planner, plan->entries);
+}
+
+static void objects_record(struct stray_planner *planner, const struct plan *plan)
+{
+	struct store *store = planner->setting->occasion->store;
+	const struct plan_entry *first = plan->entries->len ? plan->entries->pdata[0] : NULL;
+
+	if (!planner->setting->records || !first || !kind_is(stray_kind_of(first->id), IS_ENGINES))
+		return;
+	store_begin(store);
+	engine_objects_prepare(store);
+	for (guint i = 0; i < plan->entries->len; i++) {
+		const struct stray_case *one =
+			g_hash_table_lookup(planner->cases, plan->entries->pdata[i]);
+
+		engine_proof_record(store, one->stray, one->entry);
+	}
+	/* Without the record, a later job's object is only kept. */
+	store_commit(store, NULL);
 }
 
 static bool snapshot_has(const struct occasion *occasion, enum part_kind kind, GError **error)
@@ -341,6 +371,7 @@ bool stray_planner_plan(struct stray_planner *planner, enum part_kind kind, stru
 	if (!processes_weigh(planner, error))
 		return false;
 	cases_decide(planner, strays, plan);
+	objects_record(planner, plan);
 	return true;
 }
 
@@ -382,6 +413,7 @@ void stray_planner_conclude(struct stray_planner *planner, const struct plan *pl
 {
 	for (guint i = 0; i < plan->entries->len; i++)
 		going_note(planner, plan->entries->pdata[i]);
+	objects_record(planner, plan);
 }
 
 bool stray_planner_awaits_watcher(const struct stray_planner *planner)
@@ -392,7 +424,7 @@ bool stray_planner_awaits_watcher(const struct stray_planner *planner)
 
 bool stray_planner_missed_none(struct stray_planner *planner, enum part_kind kind, GError **error)
 {
-	return !listers[kind]->mentions ||
+	return !kind_is(kind, IS_ENGINES) ||
 	       engine_lists_check(&planner->engines, planner->setting->occasion, kind, error);
 }
 
@@ -402,18 +434,20 @@ static bool is_needed(const struct run *run, enum part_kind kind)
 		if (strays_include(run->strays, other) && listers[other] &&
 		    g_strcmp0(listers[other]->proved_by, kinds[kind].name) == 0)
 			return true;
-	return strays_include(run->strays, kind);
+	return strays_look_at(run->strays, kind);
 }
 
-GPtrArray *stray_planner_snapshot(const struct run *run, const struct scope *scope,
-				  const char *docker, gint64 deadline_ms, GPtrArray *warnings)
+GPtrArray *stray_planner_snapshot(struct store *store, const struct run *run,
+				  const struct scope *scope, gint64 deadline_ms,
+				  GPtrArray *warnings)
 {
 	GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Accounts) accounts = NULL;
 	g_autoptr(GError) unread = NULL;
 	bool read = run->strays && accounts_refresh(&accounts, &unread);
 	g_auto(Sight) sight = { .scope = scope, .accounts = accounts, .deadline_ms = deadline_ms };
-	g_auto(Engines) engines = { .docker = g_strdup(docker), .deadline_ms = deadline_ms };
+	g_auto(Engines) engines = { .docker = control_engine(store, run),
+				    .deadline_ms = deadline_ms };
 	struct stray_sight look = { .sight = &sight, .engines = &engines };
 
 	for (enum part_kind kind = 0; read && kind < PART_KIND_COUNT; kind++) {
@@ -431,9 +465,9 @@ GPtrArray *stray_planner_snapshot(const struct run *run, const struct scope *sco
 		for (guint i = 0; keys && i < keys->len; i++)
 			g_ptr_array_add(ids, stray_id(kind, keys->pdata[i]));
 	}
-	if (run_asks(run, sorts[SORT_CONTAINER].name))
-		namesakes_snapshot(&engines, ids);
-	if (docker && engines_failure(&engines, docker))
-		text_add_line(warnings, "warning: %s", engines_failure(&engines, docker));
+	if (strays_name_engines(run->strays))
+		namesakes_snapshot(store, run, &look, ids);
+	if (engines.docker && engines_failure(&engines, engines.docker))
+		text_add_line(warnings, "warning: %s", engines_failure(&engines, engines.docker));
 	return ids;
 }

@@ -39,7 +39,7 @@ bool stray_planner_missed_none(struct stray_planner *planner, enum part_kind kin
 
 /*
  * The ids that a run's snapshot must hold. A kind that cannot be listed is left out, and named.
- * `docker` is the socket of the run's engine, or NULL.
  */
-GPtrArray *stray_planner_snapshot(const struct run *run, const struct scope *scope,
-				  const char *docker, gint64 deadline_ms, GPtrArray *warnings);
+GPtrArray *stray_planner_snapshot(struct store *store, const struct run *run,
+				  const struct scope *scope, gint64 deadline_ms,
+				  GPtrArray *warnings);

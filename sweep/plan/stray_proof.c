@@ -188,16 +188,12 @@ static char *remaining_flaw(const struct stray_proof *proof, const struct stray 
 	return NULL;
 }
 
-/* `docker commit` copies a label, and a volume's name recurs, so it takes label and trace. */
-static enum maker proxy_weigh(const struct occasion *occasion, const struct stray *stray,
-			      const struct trace *trace, char **why)
+/* An id never comes again. A volume's name does, so its directory must be the same one too. */
+static enum maker proxy_weigh(const struct stray *stray, const struct trace *trace, char **why)
 {
-	const struct part *part = PART_AT(stray->agent->parts, 0);
-
-	if (trace && stamp_fits(trace, part))
+	if (trace && (sort_named(trace->kind) != SORT_VOLUME ||
+		      stamp_fits(trace, PART_AT(stray->agent->parts, 0))))
 		return MAKER_RUN;
-	if (part->inode != sort_stamp("") && part->inode != sort_stamp(occasion->run->id))
-		return MAKER_OTHER;
 	*why = g_strdup("not made through the run's proxy; sudo and `env -i` drop DOCKER_HOST");
 	return MAKER_UNKNOWN;
 }
@@ -206,7 +202,7 @@ static enum maker maker_find(const struct stray_proof *proof, const struct stray
 			     const struct trace *trace, char **why)
 {
 	if (stray->by_proxy)
-		return proxy_weigh(proof->occasion, stray, trace, why);
+		return proxy_weigh(stray, trace, why);
 	if (stray->rests_on)
 		return root_weigh(proof, stray->rests_on, trace, why);
 	return trace_weigh(proof, trace, PART_AT(stray->agent->parts, 0),
@@ -257,10 +253,7 @@ GArray *stray_proof_processes(const struct stray_proof *proof, GError **error)
 		const struct trace *trace = traces->pdata[i];
 		struct process process;
 
-		if (trace->by_run && !trace->by_other &&
-		    process_read((pid_t)g_ascii_strtoll(trace->name, NULL, 10), &process) ==
-			    ANSWER_YES &&
-		    process.start_ms == trace->born_ns)
+		if (trace_find_process(trace, &process))
 			g_array_append_val(processes, process);
 	}
 	return traces ? g_steal_pointer(&processes) : NULL;

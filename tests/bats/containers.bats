@@ -27,7 +27,7 @@ new container tidied
 api DELETE /containers/tidied
 env -i PATH="$PATH" new container unseen
 SCRIPT
-    capture sweepsafe run --strays all --enforce --format json --output report -- ./suite
+    capture sweepsafe run --strays all,container,network,volume --enforce --format json --output report -- ./suite
     expect_status 0
     capture cat report
     expect_things container:{app,sidecar}=DELETED container:unseen=KEPT_UNPROVED network:net=DELETED \
@@ -50,8 +50,8 @@ SCRIPT
     job ci new container leak '"HostConfig": {"Binds": ["scratch:/d"]}'
     job ci new volume remote '"Driver": "nfs"'
     job ci new network wide '"Scope": "swarm"'
-    kept=(container:keep-me=KEPT_PROTECTED container:{middle,base}'=KEPT_BUSY' network:net=KEPT_BUSY
-        volume:data=KEPT_BUSY {volume:remote,network:wide}'=KEPT_PROTECTED')
+    kept=(container:keep-me=KEPT_PROTECTED container:{middle,base}'=KEPT_PROTECTED' network:net=KEPT_PROTECTED
+        volume:data=KEPT_PROTECTED {volume:remote,network:wide}'=KEPT_PROTECTED')
     job_sweep ci
     expect_things "${kept[@]}" {container:leak,volume:scratch}=WOULD_DELETE
     refute grep DELETE "$ENGINE/requests"
@@ -61,19 +61,20 @@ SCRIPT
     expect_objects container base middle keep-me
 }
 
-@test "a label without a record proves nothing, nor a record without the label" {
+@test "to create what exists proves nothing, nor does a record of an earlier volume of that name" {
     engine_job ci
-    new container committed "\"Labels\": {\"sweepsafe.run\": \"$(job_run ci)\"}"
+    new network theirs
+    job ci new network theirs '"IgnoreIfExists": true'
     new volume older
     job ci new volume older
     job ci new volume again
     api DELETE /volumes/again
     new volume again
-    job ci new volume leak
+    job ci new container leak '"HostConfig": {"Binds": ["older:/a", "leak:/b"]}'
     job_sweep ci --enforce
-    expect_things {container:committed,volume:older,volume:again}=KEPT_UNPROVED volume:leak=DELETED
+    expect_things {network:theirs,volume:older,volume:again}=KEPT_UNPROVED {container,volume}:leak=DELETED
     expect_status 0
-    expect_objects container committed
+    expect_objects network theirs
     expect_objects volume older again
 }
 
@@ -81,18 +82,19 @@ SCRIPT
     engine_job first
     engine_job second
     job first new network project
-    for name in listed inspected private; do job first new container "$name"; done
+    for name in started inspected listed; do job first new container "$name"; done
     job first new container neighbour '"HostConfig": {"NetworkMode": "project"}'
     job first new volume cache
     job second api GET '/containers/json?all=1&name=listed'
-    job second api POST /containers/inspected/start
+    job second api POST /containers/started/start
+    job second api GET /containers/inspected/json
     job second api GET /networks/project
     job second new volume cache
     job second new container its-own
     job_sweep first --enforce
-    busy=(container:{listed,inspected,neighbour} network:project volume:cache)
-    expect_things container:private=DELETED "${busy[@]/%/=KEPT_BUSY}"
-    expect_why listed "run $(job_run second) has used"
+    busy=(container:{started,inspected,neighbour} network:project volume:cache)
+    expect_things container:listed=DELETED "${busy[@]/%/=KEPT_BUSY}"
+    expect_why started "run $(job_run second) has used"
     job_kill first
     reap --enforce
     expect_things "${busy[@]/%/=KEPT_BUSY}"
@@ -104,16 +106,18 @@ SCRIPT
     expect_objects container prod
 }
 
-@test "a live run whose use no proxy sees keeps everything, unless it is the job around this one" {
+@test "a live run whose proxy cannot tell keeps everything, unless it is the job around this one" {
     engine_job ci
     job ci new container leak
     job_begin plain --one-job --strays tmp
     job_begin untold --one-job --strays container
+    engine_job replaced
+    kill -KILL "$(proxy_pid "$(job_run replaced)")"
     engine_job garbled
     job garbled api NOT-A-METHOD / || true
     engine_job frozen
     kill -STOP "$(proxy_pid "$(job_run frozen)")"
-    for peer in plain untold garbled frozen; do
+    for peer in replaced garbled frozen; do
         job_sweep ci --enforce
         expect_things container:leak=KEPT_BUSY
         expect_why leak "run $(job_run "$peer") may use it"
@@ -124,7 +128,8 @@ SCRIPT
 
     new container prod
     sweepsafe run -- sweepsafe run --strays container --enforce -- new container inner
-    sweepsafe run --strays container -- sweepsafe run --strays container --enforce -- new container inner
+    sweepsafe run --strays container -- bash -c 'api NOT-A-METHOD / || "$@"' - \
+        sweepsafe run --strays container --enforce -- new container inner
     expect_objects container prod
 }
 
@@ -194,7 +199,7 @@ SCRIPT
     job_start runner
     job_sh runner './hook; eval "$(sweepsafe env --run ours)"
         ./step ours & step=$!; ./step theirs; wait $step'
-    capture sweepsafe sweep --run ours --enforce --format json
+    capture job runner sweepsafe sweep --run ours --enforce --format json
     expect_things container:{ours,theirs}=KEPT_UNPROVED
     refute grep DELETE "$ENGINE/requests"
 }
@@ -207,22 +212,68 @@ SCRIPT
     done
     job ci new container leak '"HostConfig": {"VolumesFrom": ["link-9"]}'
     job_sweep ci --enforce
-    expect_things container:link-{0..8}=KEPT_BUSY container:link-9=KEPT_PROTECTED container:leak=DELETED
+    expect_things container:link-{0..9}=KEPT_PROTECTED container:leak=DELETED
     expect_objects container link-{0..9}
 }
 
-@test "a container that replaces a running one of its name stays, with its volume" {
+@test "a container that replaces one of its name stays, running or not, with its volume" {
     new container service
     api POST /containers/service/start
-    new container stale
+    new container stopped
     engine_job ci
     job ci api DELETE /containers/service
-    job ci api DELETE /containers/stale
+    job ci api DELETE /containers/stopped
     job ci new container service '"HostConfig": {"Binds": ["data:/d"]}'
-    job ci new container stale
+    for name in stopped leak; do job ci new container "$name"; done
     job_sweep ci --enforce
-    expect_things container:service=KEPT_PROTECTED volume:data=KEPT_BUSY container:stale=DELETED
+    expect_things {container:{service,stopped},volume:data}=KEPT_PROTECTED container:leak=DELETED
+    expect_objects container service stopped
+}
+
+@test "what a killed job has protected shelters its successor" {
+    engine_job killed --protect container:service
+    for name in service leak; do job killed new container "$name"; done
+    job_kill killed
+    engine_job ci
+    for name in service leak; do job_sh ci "api DELETE /containers/$name; new container $name"; done
+    job_sweep ci --enforce
+    expect_things container:service=KEPT_PROTECTED container:leak=DELETED
     expect_objects container service
+}
+
+@test "a volume that the engine does not remove gets its data back, also after a sweep is killed" {
+    data=$ENGINE_SOCKET.data/volumes/rows/_data
+    engine_job ci
+    job ci new volume rows
+    echo orders >"$data/dump"
+    touch "$ENGINE/refuse"
+    job_sweep ci --enforce
+    expect_things volume:rows=FAILED
+    expect_equal "$(<"$data/dump")" orders
+
+    mv "$ENGINE"/{refuse,hold-delete}
+    : >"$ENGINE/requests"
+    sweep=$(detach sweepsafe sweep --run "$(job_run ci)" --enforce)
+    wait_until grep -q DELETE "$ENGINE/requests"
+    kill -KILL "$sweep"
+    expect_absent "$data"
+    rm "$ENGINE/hold-delete"
+    reap --enforce
+    expect_equal "$(<"$data/dump")" orders
+
+    job_sweep ci --enforce
+    expect_things volume:rows=DELETED
+    sweepsafe restore --run "$(job_run ci)"
+    expect_equal "$(<"$data/dump")" orders
+    expect_objects volume rows
+}
+
+@test "a volume whose name only looks made up is not taken for an anonymous one" {
+    engine_job ci
+    job ci new container app "\"Volumes\": {\"/a\": {}}, \"HostConfig\": {\"Binds\": [\"$(printf 'c%.0s' {1..64}):/b\"]}"
+    job_sweep ci --enforce
+    expect_things container:app=DELETED volume:nameless={DELETED,KEPT_UNPROVED}
+    api GET "/volumes/$(printf 'c%.0s' {1..64})"
 }
 
 @test "no container goes if the snapshot could not list the older ones" {
@@ -299,7 +350,7 @@ SCRIPT
     for name in app db; do job ci new container "$name" '"HostConfig": {"NetworkMode": "project"}'; done
     job ci new container leak '"HostConfig": {"NetworkMode": "bridge"}'
     job_sweep ci --enforce
-    expect_things container:app=KEPT_PROTECTED {container:db,network:project}=KEPT_BUSY container:leak=DELETED
+    expect_things container:app=KEPT_PROTECTED {container:db,network:project}=KEPT_PROTECTED container:leak=DELETED
     expect_objects container prod app db
 }
 
@@ -320,4 +371,22 @@ SCRIPT
     job_sweep ci --enforce
     expect_things container:backup=DELETED volume:nameless=KEPT_UNPROVED
     expect_objects volume nameless
+}
+
+@test "a keep spreads from a container that is only busy, and reap takes them all later" {
+    engine_job ci
+    job ci new container link-0
+    for n in {1..5}; do
+        job ci new container "link-$n" "\"HostConfig\": {\"VolumesFrom\": [\"link-$((n - 1))\"]}"
+    done
+    job ci new network shape
+    new network theirs '"ConfigFrom": {"Network": "shape"}'
+    new container visitor '"HostConfig": {"VolumesFrom": ["link-5"]}'
+    job_sweep ci --enforce
+    expect_things {container:link-{0..5},network:shape}=KEPT_BUSY {container:visitor,network:theirs}=KEPT_UNPROVED
+    api DELETE /containers/visitor
+    job_kill ci
+    reap --enforce
+    expect_things container:link-{0..5}=DELETED network:shape=KEPT_BUSY
+    expect_objects network shape theirs
 }

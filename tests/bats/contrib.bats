@@ -4,6 +4,7 @@
 # shellcheck disable=SC2154 # capture sets $stderr
 
 load ../host/bats
+load ../host/engine
 load ../host/runs
 
 CONTRIB=$CHECKOUT/contrib
@@ -80,7 +81,7 @@ github_runner() {
 worker() {
     job_start "$1" runner
     job "$1" export GITHUB_SERVER_URL=https://git.example GITHUB_REPOSITORY=acme/app GITHUB_RUN_ID=42 \
-        GITHUB_RUN_ATTEMPT=1 "GITHUB_STEP_SUMMARY=$SCRATCH/$1.md"
+        GITHUB_RUN_ATTEMPT=1 "GITHUB_ENV=$SCRATCH/$1.env" "GITHUB_STEP_SUMMARY=$SCRATCH/$1.md"
     hook "$1" started
 }
 
@@ -252,6 +253,22 @@ EOF
     gone second
     intact tenant
     sweepsafe why first | grep -F https://git.example/acme/app/actions/runs/42
+}
+
+@test "github-runner: the steps get the run's proxy where the configuration names containers" {
+    github_runner
+    engine_start
+    chmod 666 "$ENGINE_SOCKET"
+    new container prod
+    worker plain
+    expect_absent plain.env
+    sed -i 's/^strays *=.*/&, container/' "$CONFIG"
+    worker one
+    expect_status 0
+    job one env "$(<one.env)" new container leak
+    hook one completed
+    expect_output 'DELETED.*container.*leak'
+    expect_objects container prod
 }
 
 @test "github-runner: trouble fails a job at its start, and is a warning at its end" {

@@ -54,7 +54,7 @@ expect_whole() {
 }
 
 @test "a job's Podman objects go through Podman, and other people's stay" {
-    job_begin ci --one-job --strays all
+    job_begin ci --one-job --strays all,container,network,volume
     job ci podman restart prod
     job ci podman network create net
     job ci podman run app scratch
@@ -74,14 +74,17 @@ expect_whole() {
     expect_equal "$(cd "$STORAGE/volumes" && echo *)" 'lent prod-data'
 }
 
-@test "a Podman container waits while Podman fails or any other run is live" {
+@test "a Podman container waits while Podman fails or another run is its client" {
     job_begin ci --one-job --strays container
     job_begin peer --one-job --strays container
     job ci podman run leak
     job_kill ci
+    cp /bin/sleep podman
+    client=$(job peer detach ./podman infinity)
+    wait_until grep -qx podman "/proc/$client/comm"
     reap --enforce
     expect_things container:leak@podman=KEPT_BUSY
-    job_kill peer
+    kill "$client"
     touch /run/podman-broken
     reap --enforce
     expect_json 'any(.delays[]; test("database is locked"))'
@@ -129,4 +132,35 @@ expect_whole() {
     expect_equal "$(cd "$STORAGE/volumes" && echo *)" 'data data-backup prod-data'
     expect_things volume:data@podman=FAILED volume:leak@podman=DELETED
     expect_why data@podman 'by hand'
+}
+
+@test "all removes nothing of Podman's, and names what is new" {
+    job_begin ci --one-job --strays all
+    job ci podman run left rows
+    job_sweep ci --enforce
+    expect_things {container:left,volume:rows}@podman=KEPT_UNPROVED
+    expect_whole left prod
+}
+
+@test "Podman's labelled objects stay, and a volume's data can be restored" {
+    job_begin ci --one-job --strays network,volume
+    job_sh ci 'podman network create --label=sweepsafe.keep= net
+        podman volume create --label=sweepsafe.keep=yes cache
+        podman volume create --label=tier=gold rows'
+    echo orders >"$STORAGE/volumes/rows/_data/dump"
+    job_sweep ci --enforce
+    expect_things {network:net,volume:cache}@podman=KEPT_PROTECTED volume:rows@podman=DELETED
+    expect_absent "$STORAGE/volumes/rows"
+    sweepsafe restore volume:rows
+    expect_equal "$(<"$STORAGE/volumes/rows/_data/dump") $(jq -r .tier "$STORAGE/volumes/rows/labels")" 'orders gold'
+}
+
+@test "a Podman leak shelters no successor" {
+    sweepsafe run --strays container,volume -- podman run testdb rows
+    job_begin ci --one-job --strays container,volume
+    job_sh ci 'podman stop "$(podman id testdb)"; podman container rm "$(podman id testdb)"
+        podman volume rm rows; SALT=again podman run testdb rows'
+    job_sweep ci --enforce
+    expect_things volume:rows@podman=DELETED container:testdb@podman=DELETED
+    expect_whole prod
 }

@@ -118,10 +118,9 @@ socket_of() {
     inside=(unshare --mount env "DOCKER_HOST=unix://$ENGINE/binds/agent")
     "${inside[@]}" new container child
     job_sweep ci --enforce
-    expect_things container:agent=KEPT_PROTECTED container:child=KEPT_BUSY container:reaper=DELETED
-    api DELETE /containers/child
-    job_sweep ci --enforce
+    expect_things container:agent=KEPT_PROTECTED container:child=KEPT_PROTECTED container:reaper=DELETED
     expect_status 0
+    api DELETE /containers/child
 
     # The run is closed. The job's variable and the container's socket both still work.
     job ci new container afterwards
@@ -145,7 +144,7 @@ socket_of() {
     engine_job ci
     job ci new container agent '"HostConfig": {"Binds": ["/run/docker.sock:/s"]}'
     capture api GET /containers/agent/json
-    expect_json '.HostConfig.Binds == ["/run/docker.sock:/s"] and .Config.Labels["sweepsafe.run"]'
+    expect_json '.HostConfig.Binds == ["/run/docker.sock:/s"]'
 }
 
 @test "run does not end the proxy of a run that its command opened" {
@@ -154,7 +153,7 @@ socket_of() {
         sweepsafe snapshot --name inner --owner "$(job_pid ci)" --one-job --strays container
     new container prod
     job_sh ci 'eval "$(sweepsafe env --run inner)"; new container leak'
-    capture sweepsafe sweep --run inner --enforce --format json
+    capture job ci sweepsafe sweep --run inner --enforce --format json
     expect_things container:leak=DELETED container:prod=KEPT_UNPROVED
     expect_objects container prod
 }
@@ -167,7 +166,7 @@ socket_of() {
     expect_objects container kept
     rm /run/sweepsafe-proxy
 
-    capture env DOCKER_HOST=ssh://builder sweepsafe run --strays all -- printenv DOCKER_HOST
+    capture env DOCKER_HOST=ssh://builder sweepsafe run --strays volume -- printenv DOCKER_HOST
     expect_output '^ssh://builder$'
     expect_stderr 'DOCKER_HOST is no local socket'
 
@@ -194,6 +193,7 @@ socket_of() {
     job ci export DOCKER_HOST=unix:///run/other.sock
     job_begin ci --strays volume
     job_sh ci 'eval "$(sweepsafe env)"; new volume leak'
+    pkill -KILL --full -- "^sweepsafe standby-run --run $(job_run ci)"
     kill -KILL "$(proxy_pid "$(job_run ci)")"
     job_kill ci
     reap --enforce
@@ -212,7 +212,7 @@ socket_of() {
     "${other[@]}" sweepsafe run --strays container -- \
         new container agent '"HostConfig": {"Binds": ["/run/other.sock:/s"]}'
     capture "${other[@]}" api GET /containers/agent/json
-    expect_json '.HostConfig.Binds == ["/run/other.sock:/s"] and .Config.Labels["sweepsafe.run"]'
+    expect_json '.HostConfig.Binds == ["/run/other.sock:/s"]'
 }
 
 @test "an engine that asks who is calling is told of the client, not of root" {
@@ -222,4 +222,46 @@ socket_of() {
     sweepsafe run --strays container --enforce --user guest -- new container guests
     expect_equal "$(grep -oP 'name=guests \K.*' "$ENGINE/requests")" "$(id -u guest) $(id -g guest)"
     expect_objects container prod
+}
+
+@test "a job whose buildx has a chosen builder runs without the proxy, which would undo the choice" {
+    host=unix:///var/run/docker.sock
+    write_file ~/.docker/buildx/current <<<"{\"Key\":\"$host\",\"Name\":\"fast\",\"Global\":false}"
+    write_file "elsewhere/defaults/$(printf %s "$host" | sha256sum | cut -c1-20)" <<<fast
+    for setting in BUILDX_CONFIG= "BUILDX_CONFIG=$PWD/elsewhere"; do
+        capture env "$setting" sweepsafe run --strays container -- printenv DOCKER_HOST
+        expect_status 1
+        expect_stderr 'without the proxy \(buildx would forget the builder'
+    done
+    sed -i s/false/true/ ~/.docker/buildx/current
+    sweepsafe run --strays container -- printenv DOCKER_HOST
+}
+
+@test "a builder that a job has saved gets the engine's own address, and no link is followed for that" {
+    useradd --create-home dev
+    chmod 666 "$ENGINE_SOCKET"
+    write_script /usr/local/bin/save <<'SCRIPT'
+mkdir -p "$1"/{instances,defaults}
+echo "{\"Nodes\":[{\"Endpoint\":\"$DOCKER_HOST\"},{\"Endpoint\":\"ssh://arm\"}]}" | tee "$1/instances/made" >"$1.copy"
+echo "{\"Key\":\"$DOCKER_HOST\",\"Name\":\"made\"}" >"$1/current"
+echo made >"$1/defaults/$(printf %s "$DOCKER_HOST" | sha256sum | cut -c1-20)"
+ln -s "$1.copy" "$1/instances/link"
+SCRIPT
+    sweepsafe run --strays container --enforce --user dev -- bash -ec 'save ~/.docker/buildx
+        export BUILDX_CONFIG=~/other; api GET /networks; save ~/other'
+    host=unix:///var/run/docker.sock
+    for folder in /home/dev/{.docker/buildx,other}; do
+        expect_equal "$(jq -r '.Key // .Nodes[].Endpoint' "$folder"/{current,instances/made} | xargs)" "$host $host ssh://arm"
+        expect_equal "$(ls "$folder/defaults")" "$(printf %s "$host" | sha256sum | cut -c1-20)"
+        expect_equal "$(stat -c %U "$folder/instances/made")" dev
+        grep -q sweepsafe-proxy "$folder.copy"
+    done
+}
+
+@test "a TERM for the proxy and its standby leaves a live job a link to the engine" {
+    engine_job ci
+    pkill --full -- "^sweepsafe (proxy|standby)-run --run $(job_run ci)"
+    wait_until refute proxy_pid "$(job_run ci)"
+    job ci new container unseen
+    expect_objects container unseen
 }

@@ -1,17 +1,17 @@
 /*
- * The proxy changes no byte unless it labels a create, and what it passes on does not depend on how
- * the bytes arrive. Each create that begins also ends. An input is the client's bytes, SEPARATOR,
- * and the engine's.
+ * The proxy changes no byte unless a request holds a socket or its address, and what it passes on
+ * does not depend on how the bytes arrive. Each create that begins also ends. An input is the
+ * client's bytes, SEPARATOR, and the engine's.
  */
 #include "snapshot/proxy/relay.h"
 #include "tests/fuzz/fuzz.h"
 
 #define SEPARATOR "\n=====\n"
-#define RUN "k3x9q2mv"
+#define ADDRESS "unix:///proxy"
 
 typedef struct passage {
-	bool labels;
-	unsigned begun, ended;
+	bool lends;
+	unsigned begun, ended, lent;
 	GString *to_engine, *to_client;
 } Passage;
 
@@ -28,28 +28,30 @@ static void use(const GPtrArray *mentions, G_GNUC_UNUSED void *data)
 		g_assert(strchr(mentions->pdata[i], ':'));
 }
 
-static bool begin(G_GNUC_UNUSED struct route route, void *data)
+static bool begin(struct route route, const json_t *request, void *data)
 {
 	struct passage *passage = data;
 
 	g_assert(passage->begun == passage->ended);
-	passage->begun += passage->labels;
-	return passage->labels;
+	g_assert(json_is_object(request) == (route.purpose == ROUTE_CREATE));
+	passage->begun += passage->lends;
+	return passage->lends;
 }
 
 static void end(struct route route, const json_t *request, G_GNUC_UNUSED const json_t *answer,
 		void *data)
 {
-	const json_t *labels = api_member(request, "Labels");
-
 	((struct passage *)data)->ended++;
-	g_assert(route.purpose != ROUTE_CREATE || labels);
-	g_assert(!json_is_object(labels) || g_str_equal(api_text(labels, ENGINE_RUN_LABEL), RUN));
+	g_assert(json_is_object(request) == (route.purpose == ROUTE_CREATE));
 }
 
-static bool is_engine_socket(const char *path, G_GNUC_UNUSED void *data)
+static const char *source_for(const char *path, G_GNUC_UNUSED bool lasts, void *data)
 {
-	return g_str_has_suffix(path, ".sock");
+	struct passage *passage = data;
+	bool lends = passage->lends && g_str_has_suffix(path, ".sock");
+
+	passage->lent += lends;
+	return lends ? "/link" : NULL;
 }
 
 static void feed(struct relay *relay, struct relay_flow *flow, const GString *bytes, size_t step)
@@ -69,12 +71,11 @@ static GString *flow_total(const struct relay_flow *flow)
 	return g_string_append_len(total, flow->in->str, (gssize)flow->in->len);
 }
 
-static struct passage pass(const GString *requests, const GString *answers, bool labels,
-			   size_t step)
+static struct passage pass(const GString *requests, const GString *answers, bool lends, size_t step)
 {
-	struct passage passage = { .labels = labels };
+	struct passage passage = { .lends = lends };
 	const struct relay_hooks hooks = {
-		use, begin, end, { RUN, false, "/link", is_engine_socket, NULL }, &passage
+		use, begin, end, { ADDRESS, NULL, source_for, &passage }, &passage
 	};
 	struct relay relay;
 
@@ -102,14 +103,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autofree char *lower = g_ascii_strdown(requests->str, (gssize)requests->len);
 	/* The proxy answers that itself. */
 	bool expects = memchr(requests->str, 0, requests->len) || strstr(lower, "100-continue");
+	/* JSON and chunks have many ways to spell the address. */
+	bool may_have_address = expects || strstr(lower, "docker_host") || strchr(lower, '\\') ||
+				strstr(lower, "chunked");
 
-	g_assert(g_string_equal(plain.to_engine, requests));
-	g_assert(whole.begun > 0 || g_string_equal(whole.to_engine, requests));
+	g_assert(may_have_address || g_string_equal(plain.to_engine, requests));
+	g_assert(whole.lent > 0 || g_string_equal(whole.to_engine, plain.to_engine));
 	g_assert(expects || (g_string_equal(whole.to_client, answers) &&
 			     g_string_equal(trickled.to_client, answers)));
-	/* The parser is stricter with a malformed field that is cut in two, and then all passes
-	 * raw. */
-	g_assert(whole.begun != trickled.begun ||
-		 g_string_equal(whole.to_engine, trickled.to_engine));
+	g_assert(g_string_equal(whole.to_engine, trickled.to_engine));
 	return 0;
 }

@@ -5,11 +5,16 @@
 ENGINE=/run/docker-engine
 ENGINE_SOCKET=/run/docker.sock
 
-# Starts it as $ENGINE_PID, and installs the client, `api METHOD TARGET [BODY]`, which heeds
-# DOCKER_HOST, prints the answer, and fails unless that is a success.
+# Starts it as $ENGINE_PID, and installs the client.
 engine_start() {
     [[ ! -e $ENGINE_SOCKET ]] || fail 'this host already has an engine' || return
     ENGINE_PID=$(detach "$HARNESS/lib/docker-engine" "$ENGINE_SOCKET")
+    client_install
+    wait_until api GET /networks >/dev/null
+}
+
+# `api METHOD TARGET [BODY]` heeds DOCKER_HOST, prints the answer, and fails unless that is a success.
+client_install() {
     write_script /usr/local/bin/api <<'SCRIPT'
 host=${DOCKER_HOST:-unix:///var/run/docker.sock}
 exec curl --silent --show-error --fail --unix-socket "${host#unix://}" --request "$1" \
@@ -19,7 +24,6 @@ SCRIPT
     write_script /usr/local/bin/new <<'SCRIPT'
 exec api POST "/$1s/create?name=$2" "{\"Name\": \"$2\"${3:+, $3}}" >/dev/null
 SCRIPT
-    wait_until api GET /networks >/dev/null
 }
 
 # engine_job NAME [SNAPSHOT-FLAG...]: a job whose run asks for the three kinds, and has its proxy.
@@ -32,7 +36,7 @@ engine_job() {
 expect_objects() {
     local target=/$1s
     [[ $1 != container ]] || target+='/json?all=1'
-    expect_equal "$(api GET "$target" | jq --raw-output '[(.Volumes?, arrays)[]?.Name |
+    expect_equal "$(api GET "$target" | jq --raw-output '[(.Volumes?, arrays)[]? | .Name // .Names[0] |
         ltrimstr("/") | sub("^[0-9a-f]{64}$"; "nameless")] | join(" ")')" "${*:2}"
 }
 

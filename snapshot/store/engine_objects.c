@@ -1,0 +1,80 @@
+#include "snapshot/store/engine_objects.h"
+
+#include "policy/base/clock.h"
+#include "snapshot/store/schema.h"
+
+void engine_objects_prepare(struct store *store)
+{
+	if (!schema_has_table(store, "engine_leak"))
+		schema_extend(store);
+	/* A name is saved before its event, by no more than a sweep lasts. */
+	SQL_DO(store, "DELETE FROM engine_name WHERE at_ms < (SELECT min(at_ms) FROM event) - ?",
+	       DAY_MS);
+}
+
+GArray *engine_leaks_list(struct store *store, GError **error)
+{
+	g_autoptr(GArray) leaks = parts_new();
+	sqlite3_stmt *rows =
+		schema_has_table(store, "engine_leak")
+			? sql_query(store, "SELECT id, inode, born_ns FROM engine_leak")
+			: NULL;
+
+	while (sql_row(store, rows)) {
+		struct part leak = { .name = sql_text(rows, 0),
+				     .inode = sqlite3_column_int64(rows, 1),
+				     .born_ns = sqlite3_column_int64(rows, 2) };
+
+		g_array_append_val(leaks, leak);
+	}
+	return sql_finish(store, error) ? g_steal_pointer(&leaks) : NULL;
+}
+
+#define THIS_LEAK "FROM engine_leak WHERE id = ? AND inode = ? AND born_ns = ?"
+
+bool engine_leaks_have(struct store *store, const struct part *leak)
+{
+	bool found = schema_has_table(store, "engine_leak") &&
+		     SQL_DO(store, "SELECT 1 " THIS_LEAK, leak->name, leak->inode, leak->born_ns);
+
+	return sql_finish(store, NULL) && found;
+}
+
+void engine_leaks_add(struct store *store, const struct part *leak)
+{
+	SQL_DO(store, "INSERT OR REPLACE INTO engine_leak VALUES (?, ?, ?)", leak->name,
+	       leak->inode, leak->born_ns);
+}
+
+void engine_leaks_delete(struct store *store, const struct part *leak)
+{
+	SQL_DO(store, "DELETE " THIS_LEAK, leak->name, leak->inode, leak->born_ns);
+}
+
+void engine_names_add(struct store *store, const char *name, const char *id)
+{
+	SQL_DO(store, "INSERT OR REPLACE INTO engine_name VALUES (?, ?, ?)", name, id,
+	       store_now_ms(store));
+}
+
+bool engine_volumes_save(struct store *store, const char *token, const char *labels, GError **error)
+{
+	store_begin(store);
+	engine_objects_prepare(store);
+	SQL_DO(store, "DELETE FROM engine_volume WHERE removal NOT IN (SELECT token FROM removal)");
+	SQL_DO(store, "INSERT OR REPLACE INTO engine_volume VALUES (?, ?)", token, labels);
+	return store_commit(store, error);
+}
+
+bool engine_volumes_find(struct store *store, const char *token, char **labels, GError **error)
+{
+	sqlite3_stmt *row =
+		schema_has_table(store, "engine_volume")
+			? sql_query(store, "SELECT labels FROM engine_volume WHERE removal = ?",
+				    token)
+			: NULL;
+
+	*labels = sql_row(store, row) ? sql_text(row, 0) : NULL;
+	sql_stop(row);
+	return sql_finish(store, error);
+}

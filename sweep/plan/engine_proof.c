@@ -1,0 +1,67 @@
+#include "sweep/plan/engine_proof.h"
+
+#include "snapshot/store/engine_objects.h"
+
+static struct part leak_of(const char *id, const GArray *parts)
+{
+	struct part leak = *PART_AT(parts, 0);
+
+	leak.name = (char *)id;
+	return leak;
+}
+
+static bool is_anothers(const struct occasion *occasion, const struct stray *stray)
+{
+	const struct part leak = leak_of(stray->agent->id, stray->agent->parts);
+
+	return engine_leaks_have(occasion->store, &leak) ||
+	       traces_show_anothers(occasion->store, occasion->run, kinds[stray->kind].name,
+				    stray->traced_at ? stray->traced_at : stray->key, leak.inode,
+				    leak.born_ns);
+}
+
+enum maker engine_proof_weigh(const struct stray_proof *proof, const struct stray *stray,
+			      struct trace **trace, char **why)
+{
+	enum maker maker = MAKER_UNKNOWN;
+
+	if (!kind_is(stray->kind, IS_ENGINES))
+		return stray_proof_weigh(proof, stray, trace, why);
+	if (strays_include(proof->occasion->run->strays, stray->kind))
+		maker = stray_proof_weigh(proof, stray, trace, why);
+	else
+		*why = g_strdup_printf("is new, and `all` only names it; --strays all,%s removes "
+				       "the job's own",
+				       kinds[stray->kind].name);
+	if (maker != MAKER_UNKNOWN || *trace || !is_anothers(proof->occasion, stray))
+		return maker;
+	g_clear_pointer(why, g_free);
+	return MAKER_OTHER;
+}
+
+static void name_add(struct store *store, const struct stray *stray, const char *name)
+{
+	g_autofree char *typed = stray_id(stray->kind, name);
+
+	if (!g_str_equal(typed, stray->agent->id))
+		engine_names_add(store, typed, stray->agent->id);
+}
+
+void engine_proof_record(struct store *store, const struct stray *stray,
+			 const struct plan_entry *entry)
+{
+	const struct part leak = leak_of(entry->id, entry->parts);
+	enum verdict verdict = entry->verdict;
+
+	if (!(entry->grounds & GROUND_MADE))
+		return;
+	if (stray->label)
+		name_add(store, stray, stray->label);
+	for (char **alias = stray->aliases; alias && *alias; alias++)
+		name_add(store, stray, *alias);
+	/* What a daemon that still runs has made may be its tenant. */
+	if (verdict == DELETED || verdict == KEPT_PROTECTED || entry->maker_runs)
+		engine_leaks_delete(store, &leak);
+	else if (verdict_is_leak(verdict) || verdict == KEPT_BUSY)
+		engine_leaks_add(store, &leak);
+}

@@ -1,0 +1,223 @@
+#include "sweep/plan/engine_use.h"
+
+#include "snapshot/engine/engines.h"
+#include "snapshot/store/traces.h"
+#include "sweep/plan/namesakes.h"
+
+/* One stray, and the ways in which others would refer to it. */
+typedef struct inquiry {
+	struct engine_use *use;
+	const struct stray *stray;
+	enum sort sort;
+	const char *engine;
+	char *word;
+	bool only_lasting;
+	GHashTable *own,
+		*joined; /* sets of mentions: of itself, and of the job's networks that it is on */
+	bool is_indirect;
+} Inquiry;
+
+static void inquiry_clear(struct inquiry *inquiry)
+{
+	g_free(inquiry->word);
+	g_clear_pointer(&inquiry->own, g_hash_table_unref);
+	g_clear_pointer(&inquiry->joined, g_hash_table_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inquiry, inquiry_clear)
+
+static struct trace *trace_find(const struct engine_use *use, const char *kind, const char *name)
+{
+	struct trace *trace = NULL;
+
+	traces_find(use->occasion->store, use->occasion->run, kind, name, &trace, NULL);
+	return trace;
+}
+
+static void meanings_add(GHashTable *meanings, enum sort sort, const char *id, const char *name)
+{
+	g_autoptr(GPtrArray) mentions = g_ptr_array_new();
+
+	mentions_of_object(mentions, sort, id, name);
+	for (guint i = 0; i < mentions->len; i++)
+		g_hash_table_add(meanings, mentions->pdata[i]);
+}
+
+/* Whoever joins a network that was made with a container reaches it without naming it. */
+static bool networks_add(struct inquiry *inquiry, GError **error)
+{
+	g_autoptr(json_t) container = engines_find(inquiry->use->look->engines, inquiry->engine,
+						   SORT_CONTAINER, inquiry->word, error);
+	json_t *endpoints = api_member(api_member(container, "NetworkSettings"), "Networks"),
+	       *endpoint;
+	const char *name;
+
+	json_object_foreach(endpoints, name, endpoint)
+	{
+		const char *id = api_text(endpoint, "NetworkID");
+		g_autofree char *key = address_key(inquiry->engine, id);
+		g_autoptr(Trace) made = trace_find(inquiry->use, sorts[SORT_NETWORK].name, key);
+
+		if (made)
+			meanings_add(inquiry->joined, SORT_NETWORK, id, name);
+	}
+	return container;
+}
+
+static bool inquiry_begin(struct inquiry *inquiry, GError **error)
+{
+	const struct stray *stray = inquiry->stray;
+	enum sort sort = inquiry->sort = sort_named(kinds[stray->kind].name);
+	bool has_id = sort == SORT_CONTAINER || (sort == SORT_NETWORK && stray->by_proxy);
+	g_autoptr(Trace) indirect = trace_find(inquiry->use, TRACE_INDIRECT, stray->agent->id);
+
+	inquiry->word = address_split(stray->key, &inquiry->engine);
+	inquiry->own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	inquiry->joined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	inquiry->is_indirect = indirect;
+	meanings_add(inquiry->own, sort, has_id ? inquiry->word : "",
+		     stray->aliases ? stray->aliases[0] : inquiry->word);
+	return sort != SORT_CONTAINER || !stray->by_proxy || networks_add(inquiry, error);
+}
+
+static bool is_lasting(const struct inquiry *inquiry, enum sort sort, const char *id,
+		       const json_t *object)
+{
+	const struct engine_use *use = inquiry->use;
+	g_autofree char *label = address_key(inquiry->engine, sort_name(object));
+	g_autofree char *short_id = g_strndup(api_text(object, "Id"), ENGINE_SHORT_ID_LENGTH);
+	const char *names[] = { sort_name(object), label, api_text(object, "Id"), short_id };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (sparing_glob(use->sparing, sorts[sort].name, names[i]))
+			return true;
+	return sort_why_lasting(object) || g_hash_table_contains(use->lasting, id);
+}
+
+/* Whether it is another object than the stray, stays, and is of those that are asked about. */
+static bool may_be_user(const struct inquiry *inquiry, enum sort sort, const json_t *object)
+{
+	g_autofree char *key = address_key(inquiry->engine, api_text(object, "Id"));
+	g_autofree char *id = g_strconcat(sorts[sort].name, ":", key, NULL);
+
+	return !g_hash_table_contains(inquiry->use->look->going, id) &&
+	       !g_str_equal(id, inquiry->stray->agent->id) &&
+	       (!inquiry->only_lasting || is_lasting(inquiry, sort, id, object));
+}
+
+static bool has_any(GHashTable *meanings, const GPtrArray *mentions)
+{
+	for (guint i = 0; i < mentions->len; i++)
+		if (g_hash_table_contains(meanings, mentions->pdata[i]))
+			return true;
+	return false;
+}
+
+/* What it made through the proxy may have been for any of its users. */
+static bool may_have_made(const struct inquiry *inquiry, const json_t *container)
+{
+	const json_t *mounts = api_member(container, "Mounts");
+	g_autofree char *link =
+		g_strconcat("/" ENGINE_LINK_PREFIX, inquiry->use->occasion->run->id, NULL);
+
+	for (size_t i = 0; inquiry->is_indirect && i < json_array_size(mounts); i++)
+		if (g_str_has_suffix(api_text(json_array_get(mounts, i), "Source"), link))
+			return true;
+	return false;
+}
+
+static char *container_reason(const struct inquiry *inquiry, const json_t *container)
+{
+	g_autoptr(GPtrArray) mentions = g_ptr_array_new_with_free_func(g_free);
+	const char *name = sort_name(container);
+
+	mentions_of_container(mentions, container);
+	if (has_any(inquiry->own, mentions))
+		return g_strdup_printf("the container %s refers to it, and stays", name);
+	if (has_any(inquiry->joined, mentions))
+		return g_strdup_printf(
+			"shares the job's network with the container %s, which stays", name);
+	return may_have_made(inquiry, container)
+		       ? g_strdup_printf("may have been made by the container %s, which stays",
+					 name)
+		       : NULL;
+}
+
+static char *network_reason(const struct inquiry *inquiry, const json_t *network)
+{
+	g_autoptr(GPtrArray) mentions = g_ptr_array_new_with_free_func(g_free);
+
+	mentions_of_network(mentions, network);
+	return has_any(inquiry->own, mentions)
+		       ? g_strdup_printf(
+				 "the network %s takes its configuration from it, and stays",
+				 sort_name(network))
+		       : NULL;
+}
+
+static char *user_among(const struct inquiry *inquiry, enum sort sort, GError **error)
+{
+	const json_t *all = engines_all(inquiry->use->look->engines, inquiry->engine, sort, error);
+	char *why = NULL;
+
+	for (size_t i = 0; i < json_array_size(all) && !why; i++)
+		if (may_be_user(inquiry, sort, json_array_get(all, i)))
+			why = (sort == SORT_CONTAINER ? container_reason : network_reason)(
+				inquiry, json_array_get(all, i));
+	return why;
+}
+
+static char *user_find(struct inquiry *inquiry, GError **error)
+{
+	char *why =
+		inquiry_begin(inquiry, error) ? user_among(inquiry, SORT_CONTAINER, error) : NULL;
+
+	return !why && !*error && inquiry->sort == SORT_NETWORK && inquiry->stray->by_proxy
+		       ? user_among(inquiry, SORT_NETWORK, error)
+		       : why;
+}
+
+/* On the day that its user is replaced, nothing refers to it for a moment. */
+static void let_go(const struct engine_use *use, const struct stray *stray, const char *why)
+{
+	struct store *store = use->occasion->store;
+	g_autoptr(Trace) trace = trace_new(TRACE_LET_GO, stray->agent->id);
+
+	trace->mark = g_strdup(why);
+	store_begin(store);
+	traces_save(store, use->occasion->run, trace);
+	store_commit(store, NULL);
+}
+
+char *engine_use_guard(struct engine_use *use, const struct stray *stray)
+{
+	g_autoptr(Trace) earlier = trace_find(use, TRACE_LET_GO, stray->agent->id);
+	char *why = earlier ? g_strdup(earlier->mark)
+			    : namesakes_guard(use->occasion->store, use->occasion->run, stray);
+
+	if (why)
+		return why;
+
+	g_auto(Inquiry) inquiry = { .use = use, .stray = stray, .only_lasting = true };
+	/* An engine that has failed is not asked again, so engine_use_find() will tell of this. */
+	g_autoptr(GError) error = NULL;
+	g_autofree char *user = user_find(&inquiry, &error);
+	why = user ? g_strconcat(user, "; so it is let go for good", NULL) : NULL;
+	if (why && use->records)
+		let_go(use, stray, why);
+	return why;
+}
+
+enum answer engine_use_find(struct engine_use *use, const struct stray *stray, char **why)
+{
+	g_auto(Inquiry) inquiry = { .use = use, .stray = stray };
+	g_autoptr(GError) error = NULL;
+
+	*why = user_find(&inquiry, &error);
+	if (error)
+		*why = g_strdup(error->message);
+	if (*why)
+		return error ? ANSWER_UNKNOWN : ANSWER_YES;
+
+	GHashTable *meanings[] = { inquiry.own, inquiry.joined, NULL };
+	return engine_peers_use(&use->peers, use->occasion, inquiry.engine, meanings, why);
+}
