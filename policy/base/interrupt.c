@@ -3,6 +3,7 @@
 #include "policy/base/clock.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 
 void interrupt_defer(void)
 {
@@ -30,4 +31,21 @@ bool interrupt_is_pending(void)
 bool interrupt_allows(gint64 deadline_ms)
 {
 	return clock_left_ms(deadline_ms) > 0 && !interrupt_is_pending();
+}
+
+void interrupt_suffer(int number)
+{
+	sighandler_t handler = signal(number, SIG_DFL);
+	bool stops =
+		number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+	sigset_t one, before;
+
+	if (!stops)
+		prctl(PR_SET_DUMPABLE, 0);
+	sigemptyset(&one);
+	sigaddset(&one, number);
+	(void)raise(number);
+	sigprocmask(SIG_UNBLOCK, &one, &before);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	(void)signal(number, handler);
 }

@@ -10,3 +10,6 @@ bool interrupt_is_pending(void);
 
 /* Whether none is pending, and the deadline has not passed. */
 bool interrupt_allows(gint64 deadline_ms);
+
+/* Does to this process what any signal does by default, though without a core dump. */
+void interrupt_suffer(int number);

@@ -16,12 +16,20 @@ static bool is_harmless(gunichar character)
 	       type != G_UNICODE_LINE_SEPARATOR && type != G_UNICODE_PARAGRAPH_SEPARATOR;
 }
 
+/* GitHub's runner obeys "##[" anywhere in a line, and Azure's "##vso[". */
+static bool begins_log_command(const char *text)
+{
+	return g_str_has_prefix(text, "##[") ||
+	       g_ascii_strncasecmp(text, "##vso[", strlen("##vso[")) == 0;
+}
+
 char *text_clean(const char *raw, const char *also)
 {
 	GString *clean = g_string_new(NULL);
 
 	while (*raw) {
-		if (is_harmless(g_utf8_get_char_validated(raw, -1)) && !strchr(also, *raw)) {
+		if (is_harmless(g_utf8_get_char_validated(raw, -1)) && !strchr(also, *raw) &&
+		    !begins_log_command(raw)) {
 			const char *next = g_utf8_next_char(raw);
 
 			g_string_append_len(clean, raw, next - raw);

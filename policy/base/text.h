@@ -5,7 +5,7 @@
 
 /*
  * One line of valid UTF-8. Invalid bytes, control characters, characters that steer the display,
- * and the ASCII characters in `also` are spelled as \xNN.
+ * the start of a command to a CI runner, and the ASCII characters in `also` are spelled as \xNN.
  */
 char *text_clean(const char *raw, const char *also);
 

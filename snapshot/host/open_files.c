@@ -4,6 +4,7 @@
 #include "snapshot/host/place.h"
 
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 static void open_file_clear(void *data)
 {
@@ -40,4 +41,22 @@ GArray *open_files_read(pid_t pid)
 			g_array_append_val(files, file);
 	}
 	return files;
+}
+
+char *open_file_pipe(const struct open_file *file)
+{
+	return file->type == S_IFIFO ? g_strdup_printf("%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT,
+						       file->device, file->inode)
+				     : NULL;
+}
+
+void open_files_add_outlets(const GArray *files, bool only_standard, GHashTable *pipes)
+{
+	for (guint i = 0; i < files->len; i++) {
+		const struct open_file *file = OPEN_FILE_AT(files, i);
+
+		if (file->type == S_IFIFO && file->writes &&
+		    (!only_standard || file->fd <= STDERR_FILENO))
+			g_hash_table_add(pipes, open_file_pipe(file));
+	}
 }

@@ -16,3 +16,8 @@ struct open_file {
 /* An array of struct open_file. */
 GArray *open_files_read(pid_t pid);
 #define OPEN_FILE_AT(files, i) (&g_array_index(files, struct open_file, i))
+
+/* A name that both ends of a pipe share. NULL if it is no pipe. */
+char *open_file_pipe(const struct open_file *file);
+/* Adds the names of the pipes that are written to; with `only_standard`, as stdout or stderr. */
+void open_files_add_outlets(const GArray *files, bool only_standard, GHashTable *pipes);

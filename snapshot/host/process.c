@@ -14,7 +14,16 @@
 #define STRINGS_LIMIT_BYTES ((size_t)8 << 20)
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum { STAT_STATE = 3, STAT_PARENT, STAT_GROUP, STAT_THREADS = 20, STAT_START = 22 };
+enum {
+	STAT_STATE = 3,
+	STAT_PARENT,
+	STAT_GROUP,
+	STAT_USER_TIME = 14,
+	STAT_SYSTEM_TIME,
+	STAT_THREADS = 20,
+	STAT_START = 22,
+	STAT_IGNORED = 33
+};
 
 static enum answer absence(void)
 {
@@ -32,7 +41,7 @@ int process_open(pid_t pid)
 enum answer process_read_at(int proc_fd, struct process *process)
 {
 	g_autoptr(GString) text = descriptor_read_at(proc_fd, "stat", 4096);
-	gint64 numbers[STAT_START + 1] = { 0 };
+	gint64 numbers[STAT_IGNORED + 1] = { 0 };
 	struct stat directory;
 
 	if (!text || fstat(proc_fd, &directory) < 0)
@@ -46,13 +55,17 @@ enum answer process_read_at(int proc_fd, struct process *process)
 	char state = rest[2];
 	*rest = '\0';
 	rest += 3;
-	for (int field = STAT_STATE + 1; field <= STAT_START; field++)
+	for (int field = STAT_STATE + 1; field <= STAT_IGNORED; field++)
 		numbers[field] = g_ascii_strtoll(rest, &rest, 10);
 	process->pid = (pid_t)g_ascii_strtoll(text->str, NULL, 10);
 	process->parent = (pid_t)numbers[STAT_PARENT];
 	process->group = (pid_t)numbers[STAT_GROUP];
 	process->uid = directory.st_uid;
 	process->stopped = g_ascii_tolower(state) == 't';
+	process->busy = state == 'R' || state == 'D';
+	process->ignored = (guint32)numbers[STAT_IGNORED];
+	process->cpu_ms = (numbers[STAT_USER_TIME] + numbers[STAT_SYSTEM_TIME]) * SECOND_MS /
+			  sysconf(_SC_CLK_TCK);
 	process->start_ms = numbers[STAT_START] * SECOND_MS / sysconf(_SC_CLK_TCK);
 	g_strlcpy(process->name, name + 1, sizeof process->name);
 	/* A process whose first thread has exited looks like a zombie while the others run. */
@@ -66,12 +79,32 @@ enum answer process_read(pid_t pid, struct process *process)
 	return fd < 0 ? absence() : process_read_at(fd, process);
 }
 
+struct process process_of_part(const struct part *part)
+{
+	return (struct process){ .pid = (pid_t)g_ascii_strtoll(part->name, NULL, 10),
+				 .start_ms = part->born_ns };
+}
+
 bool process_may_run(const struct process *process)
 {
 	struct process now;
 	enum answer runs = process_read(process->pid, &now);
 
 	return runs == ANSWER_UNKNOWN || (runs == ANSWER_YES && now.start_ms == process->start_ms);
+}
+
+void process_refresh_all(GArray *processes)
+{
+	for (guint i = processes->len; i-- > 0;) {
+		struct process *process = &g_array_index(processes, struct process, i);
+		struct process now = *process;
+
+		if (process_read(process->pid, &now) == ANSWER_NO ||
+		    now.start_ms != process->start_ms)
+			g_array_remove_index_fast(processes, i);
+		else
+			*process = now;
+	}
 }
 
 bool process_signal(const struct process *process, int number)

@@ -1,6 +1,7 @@
 /* Processes as /proc shows them. Within one boot, a process is a pid and a start time. */
 #pragma once
 
+#include "policy/part.h"
 #include "policy/verdict.h"
 
 #include <glib.h>
@@ -15,6 +16,9 @@ struct process {
 	pid_t group;
 	uid_t uid; /* effective */
 	bool stopped;
+	bool busy;	 /* it runs, or waits for a disk */
+	guint32 ignored; /* a bit for each signal below 32, the lowest for HUP */
+	gint64 cpu_ms;
 	char name[16];
 };
 
@@ -24,8 +28,13 @@ enum answer process_read(pid_t pid, struct process *process);
 enum answer process_read_at(int proc_fd, struct process *process);
 int process_open(pid_t pid);
 
+/* The process that a part with IS_PROCESS stands for. */
+struct process process_of_part(const struct part *part);
+
 /* True unless it is known to have exited. */
 bool process_may_run(const struct process *process);
+/* Reads each of an array of struct process again, and drops those that have exited. */
+void process_refresh_all(GArray *processes);
 /* Signals it, and never a later process with its pid. */
 bool process_signal(const struct process *process, int number);
 

@@ -186,8 +186,3 @@ bool temp_files_include(const char *real)
 {
 	return path_is_entry_of(real, temporary);
 }
-
-OBSERVER(shm_observe)
-{
-	return true;
-}

@@ -20,7 +20,7 @@
 static const struct {
 	const char *prefix;
 	const char *row_query;
-} kinds[] = {
+} marker_kinds[] = {
 	[MARKER_RUN] = { "run-", "SELECT 1 FROM run WHERE id = ? AND state != 'opening'" },
 	[MARKER_REMOVAL] = { "removal-", "SELECT 1 FROM removal WHERE token = ?" },
 	[MARKER_LANE] = { "lane-", "SELECT 1 FROM lane WHERE run = ?" },
@@ -39,7 +39,8 @@ void marker_free(struct marker *marker)
 
 static char *path_of(const struct store *store, enum marker_kind kind, const char *key)
 {
-	return g_strconcat(store->directory, "/" DIRECTORY_NAME "/", kinds[kind].prefix, key, NULL);
+	return g_strconcat(store->directory, "/" DIRECTORY_NAME "/", marker_kinds[kind].prefix, key,
+			   NULL);
 }
 
 static bool file_write(const struct store *store, const char *path, const char *text,
@@ -167,7 +168,7 @@ gint64 markers_written_wall_ms(const struct store *store, enum marker_kind kind,
 bool markers_row_exists(struct store *store, enum marker_kind kind, const char *key, bool *exists,
 			GError **error)
 {
-	*exists = SQL_DO(store, kinds[kind].row_query, key);
+	*exists = SQL_DO(store, marker_kinds[kind].row_query, key);
 	return sql_finish(store, error);
 }
 
@@ -191,7 +192,7 @@ GPtrArray *markers_list_names(const char *directory, const char *prefix, GError 
 GPtrArray *markers_without_row(struct store *store, enum marker_kind kind, GError **error)
 {
 	g_autofree char *directory = g_build_filename(store->directory, DIRECTORY_NAME, NULL);
-	g_autoptr(GPtrArray) keys = markers_list_names(directory, kinds[kind].prefix, error);
+	g_autoptr(GPtrArray) keys = markers_list_names(directory, marker_kinds[kind].prefix, error);
 	g_autoptr(GPtrArray) markers = g_ptr_array_new_with_free_func((GDestroyNotify)marker_free);
 
 	for (guint i = 0; keys && i < keys->len; i++) {

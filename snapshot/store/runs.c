@@ -31,6 +31,7 @@ void run_free(struct run *run)
 	g_free(run->lane);
 	g_free(run->strays);
 	g_strfreev(run->protect);
+	g_strfreev(run->exit_flags);
 	g_free(run);
 }
 

@@ -42,6 +42,7 @@ typedef struct run {
 	char *strays;	     /* the kinds that it asks for, with commas between, or NULL */
 	char **protect;	     /* KIND:GLOB, from --protect, or NULL */
 	bool sweeps_on_exit; /* its watcher sweeps it when the owner ends */
+	char **exit_flags;   /* not stored: what its opener and its watcher pass on to that sweep */
 
 	/* Only lanes_describe() fills these. */
 	char *lane; /* its directory, or NULL */

@@ -1,4 +1,4 @@
-/* The sweep that a watcher starts when its run's owner has ended, for `--on-exit enforce`. */
+/* The sweep that a watcher starts when its run's owner has ended without one. */
 #pragma once
 
 #include "snapshot/store/runs.h"

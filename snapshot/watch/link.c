@@ -21,10 +21,16 @@
 bool link_start(struct store *store, const struct run *run, gint64 deadline_ms, char **warning,
 		GError **error)
 {
-	const char *one_job = run->owner_jobs == OWNER_ONE_JOB ? "--one-job" : NULL;
-	const char *words[] = { WATCHER_COMMAND,	"--run", run->id, "--state-dir",
-				store_directory(store), one_job, NULL };
-	g_autoptr(GString) line = attendant_start(words, deadline_ms, error);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	g_strv_builder_add_many(builder, WATCHER_COMMAND, "--run", run->id, "--state-dir",
+				store_directory(store),
+				run->owner_jobs == OWNER_ONE_JOB ? "--one-job" : NULL, NULL);
+	for (char **flag = run->exit_flags; flag && *flag; flag++)
+		g_strv_builder_add(builder, *flag);
+
+	g_auto(GStrv) words = g_strv_builder_end(builder);
+	g_autoptr(GString) line = attendant_start((const char *const *)words, deadline_ms, error);
 	g_autoptr(Run) started = NULL;
 
 	if (!line)

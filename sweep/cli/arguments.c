@@ -77,6 +77,8 @@ static const struct option {
 	  TEXT(strays) },
 	{ OPTIONS_OPENING, "protect", "KIND:GLOB", "keep the strays that match; repeatable",
 	  TEXTS(protect) },
+	{ OPTIONS_LANE, "grace", "TIME", "with --enforce, end a cancelled job after this long",
+	  NUMBER(grace_ms, duration_parse) },
 	{ OPTIONS_LANE, "user", "NAME", "run the command as this user", TEXT(user) },
 	{ OPTIONS_LANE, "export", "NAME", "also set NAME to the lane's directory; repeatable",
 	  TEXTS(exports) },

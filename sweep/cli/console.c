@@ -3,6 +3,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
+#include "policy/base/interrupt.h"
 #include "policy/base/text.h"
 
 #include <errno.h>
@@ -167,11 +168,15 @@ int console_run(command_function *command, const struct arguments *arguments)
 
 	output_flush(&output);
 	console_deliver(echo, STDERR_FILENO, NULL);
-	if (done && (output.path ? file_replace(text, output.path, output.is_public, &error) ||
-					   fault_context(&error, "--output")
-				 : console_deliver(text, output.fd, &error)))
-		return output.status;
 
-	int status = console_fail(error);
+	bool delivered =
+		done && (output.path ? file_replace(text, output.path, output.is_public, &error) ||
+					       fault_context(&error, "--output")
+				     : console_deliver(text, output.fd, &error));
+	int status = delivered ? output.status : console_fail(error);
+
+	/* A shell goes on with its loop after a Ctrl-C unless the command died of it. */
+	if (output.fatal_signal)
+		interrupt_suffer(output.fatal_signal);
 	return output.status_stands ? output.status : status;
 }

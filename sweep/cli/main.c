@@ -59,8 +59,8 @@ static const struct command {
 	  "sweepsafe verify \"$SWEEPSAFE_DIR/serial.log\"" },
 	{ PROXY_COMMAND, command_proxy, OPTIONS_STATE | OPTIONS_RUN, "SOCKET", NULL, NULL },
 	{ STANDBY_COMMAND, command_standby, OPTIONS_STATE | OPTIONS_RUN, "SOCKET", NULL, NULL },
-	{ WATCHER_COMMAND, command_watch, OPTIONS_STATE | OPTIONS_RUN | OPTIONS_OWNER, "", NULL,
-	  NULL },
+	{ WATCHER_COMMAND, command_watch,
+	  OPTIONS_STATE | OPTIONS_RUN | OPTIONS_OWNER | OPTIONS_REPORT, "", NULL, NULL },
 };
 #define COMMANDS_END (commands + G_N_ELEMENTS(commands))
 
@@ -113,7 +113,8 @@ static bool operands_check(const struct command *command, const struct arguments
 
 static int command_call(const struct command *command, char **argv)
 {
-	g_auto(Arguments) arguments = { 0 };
+	/* With CHLD ignored, children could not be waited for. */
+	g_auto(Arguments) arguments = { .ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN };
 	g_autoptr(GError) error = NULL;
 
 	if (arguments_parse(&arguments, command->options, argv, &error)) {
@@ -135,14 +136,14 @@ static const struct command *command_find(const char *name)
 	return NULL;
 }
 
-/* Undoes two things that a caller can leave behind, and that would do harm. */
-static bool process_settle(void)
+/*
+ * A file opened later would take the number of a closed one, and a report would be written into it.
+ * For a command that `run` starts, it is closed again.
+ */
+static bool standard_descriptors_fill(void)
 {
-	/* Children could not be waited for. */
-	(void)signal(SIGCHLD, SIG_DFL);
-	/* A file opened later would take the number, and a report would be written into it. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) != fd)
 			return false;
 	return true;
 }
@@ -152,7 +153,7 @@ int main(int argc, char **argv)
 	const char *word = argc > 1 ? argv[1] : NULL;
 	const struct command *command = command_find(word);
 
-	if (!process_settle())
+	if (!standard_descriptors_fill())
 		return FAULT_FAILED;
 	if (command)
 		return command_call(command, argv + 1);

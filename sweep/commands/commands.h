@@ -22,7 +22,8 @@ typedef struct arguments {
 	char *undone_run; /* unlike `run`, never from the environment */
 	gboolean new_uid;
 	gboolean all, one_job;
-	gint64 owner, max_delete, settle_ms, ttl_ms, deadline_ms, since_wall_ms;
+	gint64 owner, max_delete, settle_ms, ttl_ms, deadline_ms, since_wall_ms, grace_ms;
+	bool ignores_children; /* the caller left CHLD ignored */
 } Arguments;
 
 struct output {
@@ -33,6 +34,7 @@ struct output {
 	GPtrArray *messages; /* for stderr, as raw lines */
 	GString *echo;	     /* for stderr, as finished text */
 	int status;
+	int fatal_signal;   /* if not 0, the process is to die of it, as its command did */
 	bool status_stands; /* even if the command failed, or `text` cannot be delivered */
 
 	/* These are given. */

@@ -6,14 +6,28 @@
 #include "snapshot/store/traces.h"
 #include "snapshot/watch/link.h"
 #include "sweep/apply/record.h"
+#include "sweep/plan/finishing.h"
 #include "sweep/plan/sparing.h"
+
+#include <unistd.h>
 
 /* A cancelled job has little time, and a probe that is too slow spares. */
 #define PATIENCE_MS (2 * SECOND_MS)
 #define MOST_NOTES 20
 /* Whatever forks without end is ended all the same. */
 #define MOST_RECORDED 1000
-#define REASON "left running by the command, and ended with it"
+#define TERM_GRACE_MS SECOND_MS
+#define KILL_PATIENCE_MS SECOND_MS
+#define PAUSE_MS 10
+#define FINISHING_PAUSE_MS 100
+/* Without --grace, for those that got the cancel themselves and outlast the command. */
+#define CLEANUP_MS (10 * SECOND_MS)
+/* After a runner's last warning, for the readers of the job's output. */
+#define FLUSH_MS 500
+/* Each ends one more stage of a pipeline. */
+#define MOST_ROUNDS 4
+#define REASON "still running after the command had exited"
+#define PROCESS_AT(processes, i) (&g_array_index(processes, struct process, i))
 
 struct leftover {
 	struct process process;
@@ -31,6 +45,12 @@ struct leftovers {
 	struct answers *answers; /* NULL until they are needed */
 	GHashTable *by_pid;
 	GPtrArray *all;
+	struct finishing *finishing;
+	struct supervisor *supervisor;
+	GHashTable *at_work; /* the pids that hung from the command when its time was up */
+	GArray *readers; /* struct process: left, in this round, to see the end of their input */
+	bool killed_command;
+	GArray *unended; /* struct process: those that a dry run left, or that outlived KILL */
 };
 
 static void leftover_free(void *data)
@@ -48,12 +68,16 @@ struct leftovers *leftovers_new(struct store *store, const struct run *run,
 {
 	struct leftovers *leftovers = g_new(struct leftovers, 1);
 
-	*leftovers = (struct leftovers){ .store = store,
-					 .run = run,
-					 .live = live,
-					 .job_uid = job_uid,
-					 .by_pid = g_hash_table_new(NULL, NULL),
-					 .all = g_ptr_array_new_with_free_func(leftover_free) };
+	*leftovers =
+		(struct leftovers){ .store = store,
+				    .run = run,
+				    .live = live,
+				    .job_uid = job_uid,
+				    .by_pid = g_hash_table_new(NULL, NULL),
+				    .finishing = finishing_new(&run->owner),
+				    .readers = g_array_new(false, false, sizeof(struct process)),
+				    .at_work = g_hash_table_new(NULL, NULL),
+				    .all = g_ptr_array_new_with_free_func(leftover_free) };
 	return leftovers;
 }
 
@@ -63,7 +87,17 @@ void leftovers_free(struct leftovers *leftovers)
 	g_clear_pointer(&leftovers->answers, answers_free);
 	g_hash_table_unref(leftovers->by_pid);
 	g_ptr_array_unref(leftovers->all);
+	g_array_unref(leftovers->readers);
+	finishing_free(leftovers->finishing);
+	g_hash_table_unref(leftovers->at_work);
+	g_clear_pointer(&leftovers->unended, g_array_unref);
 	g_free(leftovers);
+}
+
+static gint64 patience_end_ms(const struct leftovers *leftovers)
+{
+	return clock_boot_ms() +
+	       (leftovers->supervisor->warned_ms == SUPERVISE_NEVER ? PATIENCE_MS : FLUSH_MS);
 }
 
 static bool may_be_listed(struct leftovers *leftovers, const char *id, const char *user)
@@ -71,7 +105,7 @@ static bool may_be_listed(struct leftovers *leftovers, const char *id, const cha
 	if (!leftovers->answers)
 		daemons_ask(leftovers->answers = answers_new(), leftovers->store,
 			    leftovers->live->config->probes, ANSWERS_ONE_TRY,
-			    clock_boot_ms() + PATIENCE_MS);
+			    patience_end_ms(leftovers));
 	return leftovers->answers->failed || answers_list(leftovers->answers, id) ||
 	       answers_list(leftovers->answers, user);
 }
@@ -137,44 +171,180 @@ static void leftover_note(struct leftovers *leftovers, struct sight *sight,
 	leftover->spared = spared ? g_strdup(spared->why) : NULL;
 }
 
-void leftovers_sift(GArray *processes, pid_t command, void *data)
+static bool is_reader(const struct leftovers *leftovers, const struct process *process)
 {
-	struct leftovers *leftovers = data;
-	g_autoptr(GArray) attached = command ? process_descendants(command) : NULL;
-	g_autoptr(GHashTable) at_work = g_hash_table_new(NULL, NULL);
+	for (guint i = 0; i < leftovers->readers->len; i++)
+		if (PROCESS_AT(leftovers->readers, i)->pid == process->parent)
+			return true;
+	return process_is_among(process, leftovers->readers);
+}
+
+/* The descendants that may be ended now. It notes them, and those that stay. */
+static GArray *victims_find(struct leftovers *leftovers)
+{
+	g_autoptr(GArray) processes = process_descendants(getpid());
 
 	if (processes->len == 0)
-		return;
-	for (guint i = 0; attached && i < attached->len; i++)
-		g_hash_table_add(at_work,
-				 GINT_TO_POINTER(g_array_index(attached, struct process, i).pid));
+		return g_steal_pointer(&processes);
 	accounts_refresh(&leftovers->accounts, NULL);
 	/* The watcher forgets a process as it ends. */
-	if (!command && leftovers->run->watch == WATCH_SOUND && leftovers->all->len == 0)
-		link_drain(leftovers->store, leftovers->run, 0, clock_boot_ms() + PATIENCE_MS);
+	if (leftovers->run->watch == WATCH_SOUND && leftovers->all->len == 0)
+		link_drain(leftovers->store, leftovers->run, 0, patience_end_ms(leftovers));
 
 	g_auto(Sight) sight = { .scope = &leftovers->live->config->scope,
 				.accounts = leftovers->accounts };
-	g_autoptr(GHashTable) makers = command ? NULL : makers_find(leftovers, processes);
+	g_autoptr(GHashTable) makers = makers_find(leftovers, processes);
 	const struct sparing sparing = { .config = leftovers->live->config,
 					 .globs = leftovers->run->protect,
 					 .sight = &sight,
-					 .at_work = at_work,
+					 .at_work = leftovers->at_work,
 					 .makers = makers,
 					 .store = leftovers->store,
 					 .run = leftovers->run,
 					 .agent_stays = agent_stays,
 					 .data = leftovers };
 	g_autoptr(GHashTable) all = sparing_find(&sparing, processes);
-	for (guint i = processes->len; i-- > 0;) {
-		const struct process *process = &g_array_index(processes, struct process, i);
+	GArray *victims = g_array_new(false, false, sizeof(struct process));
+	for (guint i = 0; i < processes->len; i++) {
+		const struct process *process = PROCESS_AT(processes, i);
 		const struct spared *spared =
 			g_hash_table_lookup(all, GINT_TO_POINTER(process->pid));
 
-		if (!command && (!spared || spared->is_stray))
+		if (spared ? spared->ends_with_writer : is_reader(leftovers, process)) {
+			if (!process_is_among(process, leftovers->readers))
+				g_array_append_val(leftovers->readers, *process);
+			continue;
+		}
+		if (!spared || spared->is_stray)
 			leftover_note(leftovers, &sight, process, spared);
-		if (spared)
-			g_array_remove_index(processes, i);
+		if (!spared)
+			g_array_append_val(victims, *process);
+	}
+	return victims;
+}
+
+/* Until the given time at most. Leaves in the array those that still run. */
+static void exits_await(struct leftovers *leftovers, GArray *processes, gint64 until_ms,
+			bool heeds_end)
+{
+	struct supervisor *supervisor = leftovers->supervisor;
+
+	for (process_refresh_all(processes); processes->len > 0 && clock_left_ms(until_ms) > 0 &&
+					     !(heeds_end && clock_left_ms(supervisor->end_ms) == 0);
+	     process_refresh_all(processes))
+		supervise_pause(supervisor, clock_boot_ms() + PAUSE_MS);
+}
+
+static void all_signal(const GArray *processes, int number)
+{
+	for (guint i = 0; i < processes->len; i++)
+		process_signal(PROCESS_AT(processes, i), number);
+}
+
+/* KILL is repeated, since they may go on forking. */
+static void victims_end(struct leftovers *leftovers, GArray *victims)
+{
+	if (clock_left_ms(leftovers->supervisor->end_ms) > 0) {
+		all_signal(victims, SIGTERM);
+		/* One that is stopped would not see its TERM. */
+		all_signal(victims, SIGCONT);
+		exits_await(leftovers, victims, clock_boot_ms() + TERM_GRACE_MS, true);
+	}
+	for (gint64 until_ms = clock_boot_ms() + KILL_PATIENCE_MS;;) {
+		all_signal(victims, SIGKILL);
+		exits_await(leftovers, victims, clock_boot_ms() + PAUSE_MS, false);
+
+		g_autoptr(GArray) left = victims_find(leftovers);
+		g_array_set_size(victims, 0);
+		g_array_append_vals(victims, left->data, left->len);
+		if (victims->len == 0 || clock_left_ms(until_ms) == 0)
+			return;
+	}
+}
+
+/* A cancel for the whole group has told them already, and a second would cut their traps short. */
+static bool any_cleans_up(const struct supervisor *supervisor, const GArray *processes)
+{
+	if (!supervisor->group_cancel || !supervisor->enforcing ||
+	    (supervisor->grace_ms < 0 && clock_left_ms(supervisor->cancelled_ms + CLEANUP_MS) == 0))
+		return false;
+	for (guint i = 0; i < processes->len; i++)
+		if (PROCESS_AT(processes, i)->group == getpgrp() &&
+		    !(PROCESS_AT(processes, i)->ignored & 1U << (supervisor->group_cancel - 1)))
+			return true;
+	return false;
+}
+
+/* False, at once, when the last descendant has gone. */
+static bool descendants_await(struct leftovers *leftovers, gint64 deadline_ms)
+{
+	struct supervisor *supervisor = leftovers->supervisor;
+	gint64 look_ms = clock_boot_ms() + FINISHING_MS;
+	int cancel = supervisor->cancel;
+
+	finishing_begin(leftovers->finishing, FINISHING_MS);
+	while (supervise_pause(supervisor, MIN(MIN(look_ms, deadline_ms), supervisor->end_ms))) {
+		/* A dry run loses nothing by leaving early. */
+		if (clock_left_ms(MIN(deadline_ms, supervisor->end_ms)) == 0 ||
+		    (!supervisor->enforcing && supervisor->cancel != cancel))
+			return true;
+		if (clock_left_ms(look_ms) > 0)
+			continue;
+
+		g_autoptr(GArray) processes = process_descendants(getpid());
+		if (!finishing_goes_on(leftovers->finishing, processes) &&
+		    !any_cleans_up(supervisor, processes))
+			return true;
+		look_ms = clock_boot_ms() + FINISHING_PAUSE_MS;
+	}
+	return false;
+}
+
+static void readers_await(struct leftovers *leftovers, gint64 deadline_ms)
+{
+	struct supervisor *supervisor = leftovers->supervisor;
+	gint64 flushed_ms = clock_boot_ms() + FLUSH_MS;
+
+	finishing_begin(leftovers->finishing, FINISHING_MS);
+	for (process_refresh_all(leftovers->readers);
+	     finishing_goes_on(leftovers->finishing, leftovers->readers) &&
+	     clock_left_ms(supervisor->warned_ms == SUPERVISE_NEVER ? deadline_ms : flushed_ms) > 0;
+	     process_refresh_all(leftovers->readers))
+		supervise_pause(supervisor, clock_boot_ms() + PAUSE_MS);
+}
+
+/* Its time is up. Whatever hangs from it goes with it, unless that itself must stay. */
+static void command_kill(struct leftovers *leftovers)
+{
+	struct supervisor *supervisor = leftovers->supervisor;
+	g_autoptr(GArray) attached = process_descendants(supervisor->relay.child);
+	gint64 until_ms = clock_boot_ms() + KILL_PATIENCE_MS;
+
+	for (guint i = 0; i < attached->len; i++)
+		g_hash_table_add(leftovers->at_work, GINT_TO_POINTER(PROCESS_AT(attached, i)->pid));
+	leftovers->killed_command = kill(supervisor->relay.child, SIGKILL) == 0;
+	while (leftovers->killed_command && supervisor->relay.child && clock_left_ms(until_ms) > 0)
+		supervise_pause(supervisor, until_ms);
+}
+
+void leftovers_settle(struct leftovers *leftovers, struct supervisor *supervisor,
+		      gint64 deadline_ms)
+{
+	leftovers->supervisor = supervisor;
+	if (supervisor->relay.child)
+		command_kill(leftovers);
+	if (!descendants_await(leftovers, deadline_ms))
+		return;
+	for (int round = 1; round <= MOST_ROUNDS; round++) {
+		g_clear_pointer(&leftovers->unended, g_array_unref);
+		g_array_set_size(leftovers->readers, 0);
+		leftovers->unended = victims_find(leftovers);
+		if (!supervisor->enforcing || leftovers->unended->len == 0)
+			return;
+		victims_end(leftovers, leftovers->unended);
+		if (leftovers->readers->len == 0)
+			return;
+		readers_await(leftovers, deadline_ms);
 	}
 }
 
@@ -182,7 +352,7 @@ static void stray_report(const struct leftover *leftover, struct sweeper *sweepe
 {
 	g_autofree char *key = g_strdup_printf("%d", leftover->process.pid);
 	g_autofree char *id = stray_id(kind_with(IS_PROCESS), key);
-	g_autofree char *reason = g_strconcat(leftover->label, " was " REASON, NULL);
+	g_autofree char *reason = g_strconcat(leftover->label, " was killed: " REASON, NULL);
 	const struct plan_entry entry = {
 		.id = id,
 		.label = leftover->label,
@@ -204,26 +374,45 @@ static void stray_report(const struct leftover *leftover, struct sweeper *sweepe
 			NULL);
 }
 
+static void leftover_tell(const struct leftover *leftover, bool ended, struct sweeper *sweeper)
+{
+	GPtrArray *notes = sweeper->report->notes;
+
+	if (ended)
+		text_add_line(notes, "%s was killed: " REASON, leftover->label);
+	else if (leftover->spared)
+		text_add_line(notes, "%s runs on: it %s", leftover->label, leftover->spared);
+	else if (sweeper->enforcing)
+		text_add_line(notes, "%s could not be ended", leftover->label);
+	else
+		text_add_line(notes, "%s was " REASON "; --enforce would kill it", leftover->label);
+}
+
 void leftovers_report(const struct leftovers *leftovers, struct sweeper *sweeper)
 {
 	bool as_strays = strays_include(leftovers->run->strays, kind_with(IS_PROCESS));
+	const struct supervisor *supervisor = leftovers->supervisor;
 	GPtrArray *notes = sweeper->report->notes;
 	guint count = 0;
 
-	for (guint i = leftovers->all->len; i-- > 0;) {
+	if (leftovers->killed_command)
+		text_add_line(notes, "the command was killed: %s",
+			      supervisor->warned_ms != SUPERVISE_NEVER
+				      ? "it was still running 1s after a cancel and then a TERM"
+				      : "it was still running at the end of its --grace");
+	if (!sweeper->enforcing && leftovers->unended)
+		g_array_append_vals(sweeper->would_end, leftovers->unended->data,
+				    leftovers->unended->len);
+	for (guint i = 0; i < leftovers->all->len; i++) {
 		const struct leftover *leftover = leftovers->all->pdata[i];
-		bool ended = !leftover->spared && !process_may_run(&leftover->process);
+		bool ended = sweeper->enforcing && !leftover->spared &&
+			     !process_may_run(&leftover->process);
 
 		/* The sweep gives a row to each one that still runs. */
 		if (as_strays && ended)
 			stray_report(leftover, sweeper);
-		else if (as_strays || (!ended && !leftover->spared) || ++count > MOST_NOTES)
-			continue;
-		else if (ended)
-			text_add_line(notes, "%s was " REASON, leftover->label);
-		else
-			text_add_line(notes, "%s was not ended: it %s", leftover->label,
-				      leftover->spared);
+		else if (!as_strays && ++count <= MOST_NOTES)
+			leftover_tell(leftover, ended, sweeper);
 	}
 	if (count > MOST_NOTES)
 		text_add_line(notes,

@@ -1,4 +1,4 @@
-/* The processes that a `run`'s command leaves: which of them it may end, and the record of that. */
+/* The processes that a `run`'s command leaves: waits for them, ends them, and names them. */
 #pragma once
 
 #include "snapshot/host/live_config.h"
@@ -13,8 +13,12 @@ struct leftovers *leftovers_new(struct store *store, const struct run *run,
 void leftovers_free(struct leftovers *leftovers);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Leftovers, leftovers_free)
 
-/* Its data is the leftovers. */
-supervise_sieve leftovers_sift;
+/*
+ * Call it when the command has ended, or its time is up. Waits, until the deadline at most, for
+ * what is finishing. Under --enforce it then ends the rest.
+ */
+void leftovers_settle(struct leftovers *leftovers, struct supervisor *supervisor,
+		      gint64 deadline_ms);
 
 /* Names them: as strays where the run asks for processes, and otherwise in the notes. */
 void leftovers_report(const struct leftovers *leftovers, struct sweeper *sweeper);

@@ -7,6 +7,7 @@
 #include "snapshot/proxy/control.h"
 #include "snapshot/store/caller.h"
 #include "snapshot/store/daemons.h"
+#include "snapshot/store/drop_ins.h"
 #include "snapshot/store/lone_groups.h"
 #include "snapshot/store/markers.h"
 #include "snapshot/store/unwatched.h"
@@ -20,6 +21,18 @@
 
 #define DEFAULT_TTL_MS DAY_MS
 
+char **open_run_exit_flags(const struct arguments *arguments)
+{
+	GPtrArray *flags = g_ptr_array_new();
+
+	if (arguments->settle_ms != ARGUMENT_NOT_GIVEN)
+		text_add_line(flags, "--settle=%" G_GINT64_FORMAT "ms", arguments->settle_ms);
+	if (arguments->max_delete != ARGUMENT_NOT_GIVEN)
+		text_add_line(flags, "--max-delete=%" G_GINT64_FORMAT, arguments->max_delete);
+	g_ptr_array_add(flags, NULL);
+	return (char **)g_ptr_array_free(flags, false);
+}
+
 struct run *open_run_new(const struct arguments *arguments, const struct store *store,
 			 const struct process *owner, const struct config_file *file,
 			 const struct config *config)
@@ -32,7 +45,8 @@ struct run *open_run_new(const struct arguments *arguments, const struct store *
 	run->config = config_file_copy(file);
 	run->swept = SWEPT_NEVER;
 	run->protect = g_strdupv(arguments->protect);
-	run->sweeps_on_exit = arguments->on_exit != NULL;
+	run->sweeps_on_exit = arguments->on_exit || arguments->enforce;
+	run->exit_flags = open_run_exit_flags(arguments);
 	if (arguments->strays)
 		strays_parse(arguments->strays, &run->strays, NULL);
 	else
@@ -199,10 +213,12 @@ bool open_run_begin(struct store *store, struct run *run, const struct config *c
 
 	if (!run_add(store, run, error))
 		return false;
+	/* The sweep may find one of them in mid-rewrite. */
+	drop_ins_remember(store, &config->policy, NULL);
 	/* The watcher first, so that nothing can appear between the snapshot and the watch. */
 	if (has_scope || run->strays)
 		watcher_start(store, run, deadline_ms, warnings);
-	if (run->sweeps_on_exit && run->watch != WATCH_SOUND)
+	if (run->sweeps_on_exit && run->watch != WATCH_SOUND && run->owner.pid != getpid())
 		text_add_line(warnings, "warning: without a watcher, --on-exit does nothing");
 	control_start(store, run, deadline_ms, warnings);
 	if (strays_snapshot_take(store, run, &config->scope, deadline_ms, warnings, error) &&

@@ -3,6 +3,9 @@
 
 #include "sweep/commands/commands.h"
 
+/* Those of the arguments that a sweep by the run's watcher must heed. */
+char **open_run_exit_flags(const struct arguments *arguments);
+
 /* A run as the arguments describe it. */
 struct run *open_run_new(const struct arguments *arguments, const struct store *store,
 			 const struct process *owner, const struct config_file *file,

@@ -16,10 +16,11 @@
 #include "sweep/lane/term.h"
 
 #include <errno.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-/* GitHub kills a cancelled step 10 s after its first signal. */
-#define CANCELLED_SWEEP_END_MS 9500
+/* GitHub kills a cancelled step 2.5 s after its last warning. */
+#define WARNED_SWEEP_END_MS 2400
 
 typedef struct job {
 	const struct arguments *arguments;
@@ -30,6 +31,7 @@ typedef struct job {
 	struct store *store;
 	struct run *run;
 	struct lane *lane;
+	struct supervisor supervisor;
 	struct leftovers *leftovers;
 } Job;
 
@@ -172,6 +174,10 @@ static bool job_sweep(struct job *job, struct sweeper *sweeper, GError **error)
 	    !runs_find(job->store, job->run->id, &now, error))
 		return false;
 
+	/* The watcher sweeps only if we are killed before we have. */
+	if (now)
+		now->sweeps_on_exit = false;
+
 	/* The command may have swept its own run. */
 	bool sweeping = (has_scope(job) || job->run->strays) && now && now->state != RUN_CLOSED;
 	bool done = sweeping ? sweep_run(sweeper, now, &job->file, error)
@@ -179,6 +185,7 @@ static bool job_sweep(struct job *job, struct sweeper *sweeper, GError **error)
 	/* A host with no configuration has no `reap` to close a dry run. */
 	if (done && sweeping && !has_scope(job) && !job->arguments->enforce)
 		done = open_run_close(job->store, job->run, error);
+	done = done && (!sweeping || runs_cancel_exit_sweep(job->store, job->run, error));
 	if (!sweeping || !job->arguments->enforce)
 		expire_all(sweeper, job->live, false);
 	return done;
@@ -196,74 +203,94 @@ static char *lane_point_out(const struct job *job, int status)
 			       lane->shares ? lane->tmp : "");
 }
 
-static bool job_finish(struct job *job, const struct outcome *outcome, GError **error)
+/* The command's status is ours, and so is its death by a signal. */
+static void ending_pass(struct output *output, int wait_status)
+{
+	output->status = supervise_status(wait_status);
+	output->fatal_signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+}
+
+static bool job_finish(struct job *job, GError **error)
 {
 	const struct arguments *arguments = job->arguments;
+	const struct supervisor *supervisor = &job->supervisor;
+	int status = supervise_status(supervisor->wait_status);
 	g_auto(Sweeper) sweeper = { .command = "run",
 				    .arguments = arguments,
 				    .output = job->output,
 				    .deadline_ms = arguments_deadline_ms(arguments),
-				    .purges = true };
-	g_autofree char *pointer = lane_point_out(job, outcome->status);
+				    .purges = true,
+				    .has_waited = true };
+	g_autofree char *pointer = lane_point_out(job, status);
 
-	if (outcome->cancelled_ms != SUPERVISE_NOT_CANCELLED)
+	if (supervisor->warned_ms != SUPERVISE_NEVER)
 		sweeper.deadline_ms =
-			MIN(sweeper.deadline_ms, outcome->cancelled_ms + CANCELLED_SWEEP_END_MS);
+			MIN(sweeper.deadline_ms, supervisor->warned_ms + WARNED_SWEEP_END_MS);
 	/* Without its end, a lane is only kept longer. */
 	term_record(job, true, NULL);
 	g_clear_pointer(&job->lane, lane_free);
 	if (sweeper_begin(&sweeper, job->store, job->run, error)) {
-		lanes_note_exit(job->store, job->run, outcome->status, NULL);
+		lanes_note_exit(job->store, job->run, status, NULL);
 		leftovers_report(job->leftovers, &sweeper);
 		job_sweep(job, &sweeper, error);
 	}
 	if (pointer)
 		text_add_line(sweeper.report->notes, "%s", pointer);
-	if (outcome->survivors > 0)
-		text_add_line(sweeper.report->notes,
-			      "%u of the command's processes could not be ended",
-			      outcome->survivors);
 
 	/* A run that only lends a lane is silent, unless a program asked or it failed. */
 	if (has_scope(job) || job->run->strays || *error || arguments->output ||
-	    !g_str_equal(arguments->format, "text") || sweeper.report->errors->len > 0 ||
-	    outcome->survivors > 0)
+	    !g_str_equal(arguments->format, "text") || sweeper.report->errors->len > 0)
 		sweeper_end(&sweeper, &job->file, error);
 	else if (!arguments->quiet)
 		g_ptr_array_extend(job->output->messages, sweeper.report->notes,
 				   (GCopyFunc)(void (*)(void))g_strdup, NULL);
-	job->output->status =
-		outcome->status == 0 && arguments->fail_on_leak && report_leaks(sweeper.report) > 0
-			? STATUS_LEAKS
-			: outcome->status;
+	ending_pass(job->output, supervisor->wait_status);
+	if (status == 0 && arguments->fail_on_leak && report_leaks(sweeper.report) > 0)
+		job->output->status = STATUS_LEAKS;
 	return !*error;
+}
+
+static bool command_start(struct job *job, GError **error)
+{
+	const struct arguments *arguments = job->arguments;
+	g_autofree char *docker_host = docker_host_choose(job);
+	const struct launch launch = { .argv = arguments->operands,
+				       .lane = job->lane,
+				       .exports = arguments->exports,
+				       .user = job->user,
+				       .docker_host = docker_host,
+				       .ignores_children = arguments->ignores_children };
+
+	job->output->flush(job->output);
+	job->leftovers = leftovers_new(job->store, job->run, job->live,
+				       job->user ? job->user->uid : geteuid());
+	return supervise_start(&job->supervisor, launch, &job->output->status, error);
 }
 
 bool command_run(const struct arguments *arguments, struct output *output, GError **error)
 {
-	g_auto(Job) job = { .arguments = arguments, .output = output };
-	struct outcome outcome = { .status = STATUS_NOT_STARTED };
+	g_auto(Job) job = { .arguments = arguments,
+			    .output = output,
+			    .supervisor = { .enforcing = arguments->enforce,
+					    .grace_ms = arguments->grace_ms,
+					    .writes_to_pipe = arguments->output != NULL } };
+	int wait_status = 0;
 
 	output->fd = STDERR_FILENO;
+	output->status = STATUS_NOT_STARTED;
 	output->status_stands = true;
-	if (supervise_delegate(&output->status))
+	if (supervise_delegate(job.supervisor.writes_to_pipe, &wait_status)) {
+		ending_pass(output, wait_status);
 		return true;
-	if (start_check(&job, error) && run_open(&job, error) && lane_provide(&job, error)) {
-		g_autofree char *docker_host = docker_host_choose(&job);
-		const struct launch launch = { .argv = arguments->operands,
-					       .lane = job.lane,
-					       .exports = arguments->exports,
-					       .user = job.user,
-					       .docker_host = docker_host };
-
-		output->flush(output);
-		job.leftovers = leftovers_new(job.store, job.run, job.live,
-					      job.user ? job.user->uid : geteuid());
-		if (supervise_command(launch, leftovers_sift, job.leftovers, &outcome, error))
-			return job_finish(&job, &outcome, error);
+	}
+	if (start_check(&job, error) && run_open(&job, error) && lane_provide(&job, error) &&
+	    command_start(&job, error)) {
+		supervise_await_command(&job.supervisor);
+		leftovers_settle(job.leftovers, &job.supervisor, arguments_deadline_ms(arguments));
+		supervise_end();
+		return job_finish(&job, error);
 	}
 	if (job.run && job.run->state == RUN_OPEN)
 		open_run_close(job.store, job.run, NULL);
-	output->status = outcome.status;
 	return false;
 }

@@ -10,8 +10,8 @@
 #include "sweep/kinds/volume_data.h"
 #include "sweep/lane/lane.h"
 
-/* A process may fork between being listed and being ended. */
-#define PROCESS_ROUNDS 3
+/* A process may fork between being listed and being ended, and a pipeline goes stage by stage. */
+#define PROCESS_ROUNDS 4
 
 static void path_add(GPtrArray *paths, const char *path)
 {
@@ -32,6 +32,7 @@ void strays_begin(struct strays *strays, struct sweeper *sweeper, struct task *t
 	g_autofree char *lane = g_strconcat(LANE_PARENT "/" LANE_TOP_PREFIX, run->id, NULL);
 	task->occasion.store = sweeper->store;
 	task->occasion.deadline_ms = sweeper->deadline_ms;
+	task->occasion.would_end = sweeper->would_end;
 	strays->setting = (struct stray_setting){
 		.occasion = &task->occasion,
 		.live = task->live,
@@ -108,7 +109,7 @@ static void trouble_report(struct strays *strays, struct sweeper *sweeper, enum 
 	strays->keep_run_open |= error->code != FAULT_USAGE;
 }
 
-/* True if any was deleted. */
+/* True if any was deleted, or in a dry run would be. */
 static bool kind_sweep(struct strays *strays, struct sweeper *sweeper, enum part_kind kind)
 {
 	static const struct config_file none;
@@ -140,7 +141,11 @@ static bool kind_sweep(struct strays *strays, struct sweeper *sweeper, enum part
 	for (guint i = 0; i < task.plan->entries->len; i++) {
 		const struct plan_entry *entry = task.plan->entries->pdata[i];
 
-		deleted |= entry->verdict == DELETED;
+		deleted |= entry->verdict == DELETED || entry->verdict == WOULD_DELETE;
+		if (entry->verdict == WOULD_DELETE && kind_is(kind, IS_PROCESS))
+			g_array_append_vals(
+				sweeper->would_end,
+				(struct process[]){ process_of_part(PART_AT(entry->parts, 0)) }, 1);
 		strays->keep_run_open |= !entry->overtaken && (entry->verdict == FAILED ||
 							       verdict_holds_back(entry->verdict));
 	}
@@ -156,9 +161,13 @@ bool strays_sweep(struct strays *strays, struct sweeper *sweeper, enum strays_st
 		    !strays_look_at(strays->setting.occasion->run->strays, kind) ||
 		    (kind > kind_with(IS_PROCESS)) != (stage == STRAYS_REST))
 			continue;
-		for (int round = kind_is(kind, IS_PROCESS) ? PROCESS_ROUNDS : 1;
-		     round > 0 && kind_sweep(strays, sweeper, kind); round--)
+		for (int round = kind_is(kind, IS_PROCESS) && sweeper->enforcing ? PROCESS_ROUNDS
+										 : 1;
+		     round > 0 && kind_sweep(strays, sweeper, kind); round--) {
 			deleted = true;
+			if (round > 1)
+				stray_planner_await_readers(strays->planner);
+		}
 	}
 	return deleted;
 }

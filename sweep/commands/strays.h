@@ -19,7 +19,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Strays, strays_clear)
 void strays_note_agents(struct strays *strays, const struct task *task);
 /*
  * Plans, applies and reports either the processes, with what must go before them, or all that
- * comes after. True if any of it was deleted. Trouble with one kind holds up no other.
+ * comes after. True if any of it went, or would go. Trouble with one kind holds up no other.
  */
 enum strays_stage { STRAYS_RUNNING, STRAYS_REST };
 bool strays_sweep(struct strays *strays, struct sweeper *sweeper, enum strays_stage stage);

@@ -6,6 +6,7 @@
 #include "sweep/commands/remnants.h"
 #include "sweep/commands/strays.h"
 #include "sweep/commands/unfinished.h"
+#include "sweep/plan/job_end.h"
 
 static bool run_check(struct store *store, const struct run *run, GError **error)
 {
@@ -59,6 +60,10 @@ static bool leaks_sweep(struct sweeper *sweeper, struct task *task, GError **err
 	g_auto(Strays) strays = { 0 };
 
 	strays_begin(&strays, sweeper, task);
+	task->occasion.store = sweeper->store;
+	task->occasion.deadline_ms = sweeper->deadline_ms;
+	if (!sweeper->has_waited)
+		job_end_await_all(&task->occasion);
 	/* Checked again after the wait, in which another sweep may have closed the run. */
 	if (!sweeper_check(sweeper, task, error) ||
 	    !runs_set_swept(sweeper->store, run, sweeper->enforcing ? SWEPT_ENFORCING : SWEPT_DRY,

@@ -34,6 +34,7 @@ bool sweeper_begin(struct sweeper *sweeper, struct store *store, struct run *act
 	sweeper->report =
 		report_new(sweeper->command, actor ? actor->id : NULL, arguments->enforce);
 	sweeper->census = census_new();
+	sweeper->would_end = g_array_new(false, false, sizeof(struct process));
 
 	const struct planner_options options = {
 		.records = actor,
@@ -112,6 +113,7 @@ void sweeper_clear(struct sweeper *sweeper)
 		return;
 	planner_free(sweeper->planner);
 	census_free(sweeper->census);
+	g_array_unref(sweeper->would_end);
 	g_hash_table_unref(sweeper->known);
 	g_ptr_array_unref(sweeper->postponed);
 	report_free(sweeper->report);
@@ -192,6 +194,7 @@ bool sweeper_plan(struct sweeper *sweeper, struct task *task, GError **error)
 {
 	task->occasion.store = sweeper->store;
 	task->occasion.deadline_ms = sweeper->deadline_ms;
+	task->occasion.would_end = sweeper->would_end;
 	task->plan->run = task->occasion.run ? task->occasion.run->id : NULL;
 	task->plan->keep_ms = task->live->config->policy.keep_quarantine_ms;
 	return planner_plan(sweeper->planner, &task->occasion, task->live, task->plan, error);

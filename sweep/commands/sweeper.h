@@ -16,12 +16,14 @@ typedef struct sweeper {
 	bool reaping;		     /* `reap` or `audit`, rather than a job's own sweep */
 	bool interruptible;	     /* a pending INT or TERM ends it after the batch in hand */
 	bool purges;		     /* even when dry, which may take unmounting in a lane */
+	bool has_waited;	     /* for the job's processes to finish */
 
 	struct store *store;
 	struct run *actor; /* see record.h; NULL for an audit, which records nothing */
 	bool enforcing;
 	bool keeps_run_open; /* a stray may go later, and only its run has the proof */
 	bool awaits_maker;   /* something was kept only because its maker still runs */
+	GArray *would_end;   /* struct process: those that a dry run has found due */
 	struct report *report;
 	struct census *census;
 	struct planner *planner;

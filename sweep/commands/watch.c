@@ -1,7 +1,7 @@
 #include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
 #include "snapshot/host/privileges.h"
-#include "sweep/commands/commands.h"
+#include "sweep/commands/open_run.h"
 #include "sweep/kinds/system_log.h"
 
 #include <sys/mman.h>
@@ -41,6 +41,7 @@ static bool run_watch(const struct arguments *arguments, GError **error)
 	if (!run || run->state != RUN_OPENING)
 		return fault(error, "a watcher starts only with its run");
 	run->owner_jobs = arguments->one_job ? OWNER_ONE_JOB : OWNER_IF_IN_TURN;
+	run->exit_flags = open_run_exit_flags(arguments);
 
 	AUTO_FD int report_fd = run->sweeps_on_exit ? memfd_create("report", MFD_CLOEXEC) : -1;
 	bool served = watcher_serve(store, run, STDOUT_FILENO, report_fd, error);

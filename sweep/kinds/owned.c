@@ -48,4 +48,3 @@ static SIFT(outsiders_spare)
 
 const struct remover at_job_remover = { .includes = at_jobs_include };
 const struct remover tmp_remover = { .sift = outsiders_spare, .includes = temp_files_include };
-const struct remover shm_remover = { 0 };

@@ -36,11 +36,9 @@ static void processes_end(struct site *site, enum part_kind kind, GPtrArray *tar
 		struct target *target = targets->pdata[t];
 
 		for (guint i = 0; i < target->found[kind]->len; i++) {
-			const struct part *part = PART_AT(target->found[kind], i);
-			struct victim victim = { { .pid = (pid_t)g_ascii_strtoll(part->name, NULL,
-										 10),
-						   .start_ms = part->born_ns },
-						 target };
+			const struct victim victim = {
+				process_of_part(PART_AT(target->found[kind], i)), target
+			};
 
 			g_array_append_val(victims, victim);
 		}

@@ -16,7 +16,7 @@ static bool lane_end_if_dead(struct store *store, struct lane_record *lane, GErr
 
 	if (!runs_find(store, lane->run, &run, error))
 		return false;
-	if (run && run_is_live(store, run))
+	if (run && run_goes_on(store, run))
 		return true;
 	lane->ended_ms = store_now_ms(store);
 	return lanes_end(store, lane->run, error);
@@ -32,7 +32,7 @@ bool expiry_is_due(struct store *store, const struct live_config *live,
 
 	if (lane->ended_ms != LANE_NOT_ENDED)
 		return all || store_now_ms(store) - lane->ended_ms >= keep_ms;
-	return all && runs_find(store, lane->run, &run, NULL) && !(run && run_is_live(store, run));
+	return all && runs_find(store, lane->run, &run, NULL) && !(run && run_goes_on(store, run));
 }
 
 bool expiry_retire(struct store *store, const struct lane_record *lane,

@@ -10,8 +10,6 @@
 #include <unistd.h>
 
 #define ABOUT_LIMIT_BYTES ((size_t)1 << 20)
-/* Scripts redirect the descriptors up to 9 as they please. */
-#define LOWEST_LOCK_FD 30
 
 /* The lines of `about`. Each further line is a shared path, in C escapes. */
 enum { ABOUT_FORMAT, ABOUT_RUN, ABOUT_TOKEN, ABOUT_TMP, ABOUT_SHARES };
@@ -90,7 +88,7 @@ bool lane_make(struct lane *lane, const struct identity *user, GError **error)
 			: -1;
 
 	if (top_fd >= 0 && flock(top_fd, LOCK_SH) == 0)
-		lane->lock_fd = fcntl(top_fd, F_DUPFD_CLOEXEC, LOWEST_LOCK_FD);
+		lane->lock_fd = fcntl(top_fd, F_DUPFD_CLOEXEC, 0);
 	/* The user gets the directory last, so nothing is made where it could plant a link. */
 	return (lane->lock_fd >= 0 && file_make(top_fd, "about", about, user) &&
 		file_make(top_fd, place_name(lane->stamps), "", user) &&

@@ -6,7 +6,7 @@
 #include "sweep/lane/private_tmp.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,8 +40,8 @@ static int command_become(const struct launch *launch, GError **error)
 		fault_errno(error, "cannot become the user %s", launch->user->name);
 		return STATUS_NOT_STARTED;
 	}
-	/* The job holds the lane's lock too, in case we are killed and it goes on. */
-	fcntl(launch->lane->lock_fd, F_SETFD, 0);
+	if (launch->ignores_children)
+		(void)signal(SIGCHLD, SIG_IGN);
 	sigprocmask(SIG_SETMASK, launch->mask, NULL);
 	execvpe(launch->argv[0], launch->argv, environment);
 
@@ -53,8 +53,8 @@ static int command_become(const struct launch *launch, GError **error)
 pid_t launch_start(const struct launch *launch, int *status, GError **error)
 {
 	int ends[2] = { -1, -1 };
-	pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-	AUTO_FD int read_fd = ends[0], write_fd = ends[1];
+	pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+	AUTO_FD int our_fd = ends[0], its_fd = ends[1];
 
 	*status = STATUS_NOT_STARTED;
 	if (pid < 0) {
@@ -63,15 +63,21 @@ pid_t launch_start(const struct launch *launch, int *status, GError **error)
 	}
 	if (pid == 0) {
 		GError *failure = NULL;
-		int code = command_become(launch, &failure);
 
-		descriptor_write(write_fd, failure->message, strlen(failure->message));
+		descriptor_close(&our_fd);
+		if (read(its_fd, &(char){ 0 }, 1) != 1)
+			_exit(STATUS_NOT_STARTED);
+
+		int code = command_become(launch, &failure);
+		descriptor_write(its_fd, failure->message, strlen(failure->message));
 		_exit(code);
 	}
-	descriptor_close(&write_fd);
+	descriptor_close(&its_fd);
+	launch->forked(pid, launch->data);
+	send(our_fd, "", 1, MSG_NOSIGNAL);
 
-	/* The exec closes the pipe, so anything in it is a complaint. */
-	g_autoptr(GString) complaint = descriptor_read(read_fd, MESSAGE_LIMIT_BYTES);
+	/* The exec closes the socket, so anything in it is a complaint. */
+	g_autoptr(GString) complaint = descriptor_read(our_fd, MESSAGE_LIMIT_BYTES);
 	siginfo_t death = { 0 };
 	if (!complaint || complaint->len == 0)
 		return pid;

@@ -17,6 +17,11 @@ struct launch {
 	const struct identity *user; /* NULL for the caller */
 	const char *docker_host;     /* NULL to leave DOCKER_HOST as it is */
 	const sigset_t *mask;	     /* the signals that it is to start with blocked */
+	bool ignores_children;	     /* the caller left CHLD ignored */
+
+	/* Called once it has its pid. It waits for that before it goes on. */
+	void (*forked)(pid_t pid, void *data);
+	void *data;
 };
 
 /* The pid; or -1, with *status set as a shell would. The caller has no other thread. */

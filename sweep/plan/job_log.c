@@ -15,25 +15,6 @@ GArray *job_log_writers(const struct process *owner)
 	return line;
 }
 
-static char *pipe_name(const struct open_file *file)
-{
-	return file->type == S_IFIFO ? g_strdup_printf("%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT,
-						       file->device, file->inode)
-				     : NULL;
-}
-
-/* Notes the pipes that a process writes to. */
-static void outlets_add(GHashTable *pipes, const GArray *files, bool only_standard)
-{
-	for (guint i = 0; i < files->len; i++) {
-		const struct open_file *file = OPEN_FILE_AT(files, i);
-
-		if (file->type == S_IFIFO && file->writes &&
-		    (!only_standard || file->fd <= STDERR_FILENO))
-			g_hash_table_add(pipes, pipe_name(file));
-	}
-}
-
 /*
  * Every process that the job starts inherits its stdin, and any pipe that it has open both ways, as
  * make's jobserver is. Reading one of those says nothing.
@@ -42,7 +23,7 @@ static bool reads_from(GHashTable *pipes, GHashTable *inherited, const GArray *f
 {
 	for (guint i = 0; i < files->len; i++) {
 		const struct open_file *file = OPEN_FILE_AT(files, i);
-		g_autofree char *name = file->reads ? pipe_name(file) : NULL;
+		g_autofree char *name = file->reads ? open_file_pipe(file) : NULL;
 
 		if (name && g_hash_table_contains(pipes, name) &&
 		    !g_hash_table_contains(inherited, name))
@@ -55,7 +36,7 @@ static void inherited_add(GHashTable *inherited, const GArray *files)
 {
 	for (guint i = 0; i < files->len; i++)
 		if (OPEN_FILE_AT(files, i)->type == S_IFIFO && OPEN_FILE_AT(files, i)->reads)
-			g_hash_table_add(inherited, pipe_name(OPEN_FILE_AT(files, i)));
+			g_hash_table_add(inherited, open_file_pipe(OPEN_FILE_AT(files, i)));
 }
 
 GHashTable *job_log_readers(const GArray *processes, const struct process *owner)
@@ -71,7 +52,7 @@ GHashTable *job_log_readers(const GArray *processes, const struct process *owner
 		g_autoptr(GArray) files =
 			open_files_read(g_array_index(writers, struct process, i).pid);
 
-		outlets_add(pipes, files, false);
+		open_files_add_outlets(files, false, pipes);
 		if (i == 0)
 			inherited_add(inherited, files);
 	}
@@ -85,7 +66,7 @@ GHashTable *job_log_readers(const GArray *processes, const struct process *owner
 
 			if (reads_from(pipes, inherited, held->pdata[i]) &&
 			    g_hash_table_add(readers, GINT_TO_POINTER(pid)))
-				outlets_add(pipes, held->pdata[i], true);
+				open_files_add_outlets(held->pdata[i], true, pipes);
 		}
 	}
 	return readers;

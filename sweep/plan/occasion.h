@@ -19,6 +19,7 @@ struct occasion {
 	const GPtrArray *unfinished; /* for OCCASION_UNFINISHED: removals, each of another agent */
 	gint64 quiet_since_ms; /* since then no maker has run, so a later answer will do; or 0 */
 	gint64 deadline_ms;
+	const GArray *would_end; /* in a dry run, the processes that count as gone; may be NULL */
 	/* Unless NONE, it is for the remnants of agents. SHOWN ones were not asked for, and stay.
 	 */
 	enum { REMNANTS_NONE, REMNANTS_SHOWN, REMNANTS_ASKED } remnants;

@@ -126,7 +126,7 @@ char *proof_running_maker(struct proof *proof, const struct occasion *occasion,
 		/* The script that calls the sweep from its trap is not in mid-spawn. */
 		if ((occasion->kind == OCCASION_RUN &&
 		     process_is_among(&maker, proof->ancestors)) ||
-		    !process_may_run(&maker))
+		    process_is_among(&maker, occasion->would_end) || !process_may_run(&maker))
 			continue;
 		process_read(maker.pid, &maker);
 		return g_strdup_printf("made under process %d (%s), which may be in mid-spawn",

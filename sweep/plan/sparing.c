@@ -5,13 +5,14 @@
 #include "snapshot/host/open_files.h"
 #include "snapshot/host/process_names.h"
 #include "snapshot/host/socket_table.h"
+#include "snapshot/host/witness.h"
 #include "snapshot/kinds/stray.h"
 #include "snapshot/proxy/server.h"
 #include "snapshot/proxy/standby.h"
 #include "snapshot/watch/watcher.h"
+#include "sweep/plan/finishing.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <unistd.h>
 
 #define LISTENER_PREFIX "listener:"
@@ -29,7 +30,7 @@ static bool has(GHashTable *pids, const struct process *process)
 
 static bool glob_fits(const struct sparing *sparing, const char *glob, const char *id)
 {
-	return (sparing->any_glob || strchr(glob, ':')) && fnmatch(glob, id, 0) == 0;
+	return (sparing->any_glob || strchr(glob, ':')) && config_glob_covers(glob, id);
 }
 
 const char *sparing_glob(const struct sparing *sparing, const char *kind, const char *name)
@@ -51,15 +52,19 @@ static REASON(carries_log)
 	return has(sparing->log_readers, process) ? g_strdup("carries the job's log") : NULL;
 }
 
-static REASON(attends_run)
+bool sparing_is_ours(const struct process *process)
 {
 	g_auto(GStrv) words = process_strings(process->pid, "cmdline");
 	const char *command = words[0] ? words[1] : NULL;
 
-	if (g_strcmp0(command, PROXY_COMMAND) == 0 || g_strcmp0(command, STANDBY_COMMAND) == 0)
-		return g_strdup("is the Docker proxy of a run");
-	return g_strcmp0(command, WATCHER_COMMAND) == 0 ? g_strdup("is the watcher of a run")
-							: NULL;
+	return g_str_equal(process->name, WITNESS_NAME) || g_strcmp0(command, PROXY_COMMAND) == 0 ||
+	       g_strcmp0(command, STANDBY_COMMAND) == 0 || g_strcmp0(command, WATCHER_COMMAND) == 0;
+}
+
+static REASON(attends_run)
+{
+	return sparing_is_ours(process) ? g_strdup("is sweepsafe's own, and ends with its run")
+					: NULL;
 }
 
 static REASON(is_agents)
@@ -266,8 +271,9 @@ static void causes_find(const struct sparing *sparing, const GArray *processes, 
 			char *why = rule->reason(sparing, process);
 
 			if (why)
-				spared_add(all, process,
-					   (struct spared){ rule->fact, rule->is_stray, why });
+				spared_add(
+					all, process,
+					(struct spared){ rule->fact, rule->is_stray, why, false });
 		}
 	}
 }
@@ -290,6 +296,22 @@ static void causes_spread(const struct sparing *sparing, const GArray *processes
 	}
 }
 
+/* These spare nobody else, or no pipeline could ever be ended. */
+static void readers_add(const GArray *processes, GHashTable *all)
+{
+	g_autoptr(GHashTable) readers = finishing_find_readers(processes);
+
+	for (guint i = 0; i < processes->len; i++)
+		if (has(readers, PROCESS_AT(processes, i)) && !has(all, PROCESS_AT(processes, i)))
+			spared_add(
+				all, PROCESS_AT(processes, i),
+				(struct spared){
+					.fact = FACT_PROTECTED,
+					.why = g_strdup(
+						"reads the output of another process of the job"),
+					.ends_with_writer = true });
+}
+
 GHashTable *sparing_find(const struct sparing *sparing, const GArray *processes)
 {
 	GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, spared_free);
@@ -302,7 +324,7 @@ GHashTable *sparing_find(const struct sparing *sparing, const GArray *processes)
 		struct process *process = PROCESS_AT(processes, i);
 
 		g_hash_table_add(members, PID(process));
-		if (has(all, process))
+		if (has(all, process) && !g_str_equal(process->name, WITNESS_NAME))
 			g_hash_table_insert(causes, PID(process), process);
 	}
 	for (guint known = 0; known < g_hash_table_size(causes);) {
@@ -321,5 +343,6 @@ GHashTable *sparing_find(const struct sparing *sparing, const GArray *processes)
 					     cause->pid, cause->name, spared.why);
 		spared_add(all, PROCESS_AT(processes, i), spared);
 	}
+	readers_add(processes, all);
 	return all;
 }

@@ -10,6 +10,8 @@ struct spared {
 	enum fact fact; /* FACT_PROTECTED or FACT_IN_USE */
 	bool is_stray;	/* false for an agent's process, the job's log and sweepsafe's own */
 	char *why;
+	bool ends_with_writer; /* it only reads another's output, and is judged once that has gone
+				*/
 };
 
 struct sparing {
@@ -42,3 +44,6 @@ void sparing_snapshot(GPtrArray *ids);
 
 /* The line among the configuration's and `globs` that matches "KIND:NAME", or NULL. */
 const char *sparing_glob(const struct sparing *sparing, const char *kind, const char *name);
+
+/* Whether it is a run's watcher, Docker proxy or witness of signals. */
+bool sparing_is_ours(const struct process *process);

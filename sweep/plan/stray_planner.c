@@ -8,6 +8,7 @@
 #include "snapshot/store/engine_objects.h"
 #include "sweep/plan/engine_lists.h"
 #include "sweep/plan/engine_proof.h"
+#include "sweep/plan/job_end.h"
 #include "sweep/plan/job_log.h"
 #include "sweep/plan/namesakes.h"
 #include "sweep/plan/stray_facts.h"
@@ -26,6 +27,7 @@ struct stray_planner {
 	struct peers peers;
 	struct proof proof;
 	GArray *ancestors;
+	GArray *readers;     /* struct process: those that were left to end with their writers */
 	GHashTable *planned; /* ids */
 	GHashTable *cases;   /* an entry of the latest plan to its case */
 	bool found_any;	     /* the latest plan had something to weigh */
@@ -58,6 +60,7 @@ struct stray_planner *stray_planner_new(const struct stray_setting *setting)
 	planner->peers.silent = names_new();
 	planner->proof =
 		(struct proof){ &planner->peers, planner->ancestors, setting->notes, LINK_SILENT };
+	planner->readers = g_array_new(false, false, sizeof(struct process));
 	planner->planned = names_new();
 	planner->cases = g_hash_table_new_full(NULL, NULL, NULL, case_free);
 	planner->sources = (struct stray_sources){
@@ -121,6 +124,7 @@ void stray_planner_free(struct stray_planner *planner)
 	g_hash_table_unref(planner->peers.silent);
 	g_clear_pointer(&planner->peers.live, g_ptr_array_unref);
 	g_array_unref(planner->ancestors);
+	g_array_unref(planner->readers);
 	g_hash_table_unref(planner->planned);
 	g_hash_table_unref(planner->cases);
 	g_free(planner);
@@ -181,23 +185,29 @@ static bool processes_weigh(struct stray_planner *planner, GError **error)
 	sources->needed_paths = job_log_files(owner, sources->sparing.log_readers);
 	for (guint i = 0; i < setting->needed_paths->len; i++)
 		g_ptr_array_add(sources->needed_paths, g_strdup(setting->needed_paths->pdata[i]));
+	g_array_set_size(planner->readers, 0);
 	for (guint i = 0; i < processes->len + callers->len; i++) {
 		bool calls = i >= processes->len;
-		pid_t pid = calls ? g_array_index(callers, struct process, i - processes->len).pid
-				  : g_array_index(processes, struct process, i).pid;
+		const struct process *process =
+			calls ? &g_array_index(callers, struct process, i - processes->len)
+			      : &g_array_index(processes, struct process, i);
+		void *pid = GINT_TO_POINTER(process->pid);
+		const struct spared *spared = g_hash_table_lookup(sources->spared, pid);
 
-		if (calls || stray_pid_is_going(&sources->look, pid))
-			g_hash_table_add(sources->look.insiders, GINT_TO_POINTER(pid));
-		if (!g_hash_table_contains(sources->spared, GINT_TO_POINTER(pid)))
-			g_hash_table_add(sources->look.own_pids, GINT_TO_POINTER(pid));
+		if (calls || stray_pid_is_going(&sources->look, process->pid) ||
+		    process_is_among(process, setting->occasion->would_end))
+			g_hash_table_add(sources->look.insiders, pid);
+		if (!spared)
+			g_hash_table_add(sources->look.own_pids, pid);
+		else if (spared->ends_with_writer)
+			g_array_append_val(planner->readers, *process);
 	}
 	return true;
 }
 
 static bool is_caller(const struct stray_planner *planner, const struct stray *stray)
 {
-	const struct process process = { .pid = (pid_t)g_ascii_strtoll(stray->key, NULL, 10),
-					 .start_ms = PART_AT(stray->agent->parts, 0)->born_ns };
+	const struct process process = process_of_part(PART_AT(stray->agent->parts, 0));
 
 	return kind_is(stray->kind, IS_PROCESS) && process_is_among(&process, planner->ancestors);
 }
@@ -414,6 +424,11 @@ void stray_planner_conclude(struct stray_planner *planner, const struct plan *pl
 	for (guint i = 0; i < plan->entries->len; i++)
 		going_note(planner, plan->entries->pdata[i]);
 	objects_record(planner, plan);
+}
+
+void stray_planner_await_readers(struct stray_planner *planner)
+{
+	job_end_await(planner->setting->occasion, planner->readers);
 }
 
 bool stray_planner_awaits_watcher(const struct stray_planner *planner)

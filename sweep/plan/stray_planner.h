@@ -31,6 +31,9 @@ plan_check stray_planner_check;
 /* After each plan. What is still due, as in a dry run, counts as gone for the later ones. */
 void stray_planner_conclude(struct stray_planner *planner, const struct plan *plan);
 
+/* After processes have been ended: lets those that read their output finish. */
+void stray_planner_await_readers(struct stray_planner *planner);
+
 /* Whether the run's watcher did not answer, and may yet prove what the latest plan could not. */
 bool stray_planner_awaits_watcher(const struct stray_planner *planner);
 

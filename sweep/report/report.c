@@ -88,9 +88,10 @@ static char *reason_complete(const struct finding *finding)
 	if (finding->processes <= 0 || (verdict != KEPT_YOUNG && verdict != KEPT_LIMIT &&
 					verdict != WOULD_DELETE && verdict != DELETED))
 		return g_strdup(finding->reason);
-	return g_strdup_printf("%s; it %s %d process%s", finding->reason,
+	return g_strdup_printf("%s; it %s %d process%s%s", finding->reason,
 			       verdict == DELETED ? "had" : "has", finding->processes,
-			       finding->processes == 1 ? "" : "es");
+			       finding->processes == 1 ? "" : "es",
+			       verdict == DELETED ? ", now killed" : "");
 }
 
 enum news report_news_of(const struct report *report, const struct plan_entry *entry)
@@ -127,14 +128,22 @@ void report_add_stray_finding(struct report *report, const struct stray_finding 
 	g_ptr_array_add(report->strays, g_memdup2(&copy, sizeof copy));
 }
 
+static char *reason_of_stray(enum part_kind kind, enum verdict verdict, const char *reason)
+{
+	return g_strconcat(verdict == DELETED && kind_is(kind, IS_PROCESS) ? "killed: " : "",
+			   reason, NULL);
+}
+
 void report_add_stray(struct report *report, const struct plan_entry *entry)
 {
+	g_autofree char *reason =
+		reason_of_stray(stray_kind_of(entry->id), entry->verdict, entry->reason);
 	const struct stray_finding stray = { kinds[stray_kind_of(entry->id)].name,
 					     entry->id,
 					     entry->label ? entry->label
 							  : strchr(entry->id, ':') + 1,
 					     entry->verdict,
-					     entry->reason,
+					     reason,
 					     entry->made_by,
 					     entry->mark,
 					     NULL,
@@ -145,13 +154,14 @@ void report_add_stray(struct report *report, const struct plan_entry *entry)
 
 void report_add_remnants(struct report *report, const struct plan_entry *entry)
 {
-	g_autofree char *reason = g_strdup_printf("left of %s; %s", entry->id, entry->reason);
+	g_autofree char *left = g_strdup_printf("left of %s; %s", entry->id, entry->reason);
 
 	for (guint i = 0; i < entry->parts->len; i++) {
 		const struct part *part = PART_AT(entry->parts, i);
 		g_autofree char *name = kind_is_path(part->kind)
 						? g_strdup(part->name)
 						: g_strconcat("process ", part->name, NULL);
+		g_autofree char *reason = reason_of_stray(part->kind, entry->verdict, left);
 		g_autofree char *stamp = report->run ? NULL : part_stamp_text(part);
 
 		report_add_stray_finding(
@@ -286,14 +296,7 @@ char *report_summary(const struct report *report)
 	guint leaks = report_leaks(report),
 	      kept = report->findings->len + report->strays->len - leaks;
 	guint failed = count_all(report, FAILED);
-	/* `run` ends its command's processes in a dry run too. */
-	guint ended = count_all(report, DELETED);
 
-	if (!report->enforced && ended > 0)
-		return g_strdup_printf(
-			"%u to delete, %u kept, %u process%s ended. Nothing else was changed%s.",
-			leaks - ended, kept, ended, ended == 1 ? "" : "es",
-			leaks == ended ? "" : "; add --enforce to delete");
 	if (!report->enforced)
 		return g_strdup_printf("%u to delete, %u kept. Nothing was changed%s.", leaks, kept,
 				       leaks == 0 ? ""

@@ -31,8 +31,8 @@ load ../host/runs
     intact trial
 }
 
-@test "reap finishes a killed run only if that run was enforcing" {
-    job_script suite 'spawn "$1"' 'kill -KILL $PPID'
+@test "reap finishes a run that was killed with its watcher only if that run was enforcing" {
+    job_script suite 'spawn "$1"' 'sweepsafe audit >/dev/null' 'pkill -KILL -x sweepsafe'
     capture sweepsafe run -- ./suite trial
     expect_status 137
     capture sweepsafe run --enforce -- ./suite leak
@@ -71,7 +71,7 @@ cat /proc/self/limits
 pwd
 ps -o pgid=,sid=,nice= -p $$
 env | grep -vE '^(_|SWEEPSAFE_(RUN|DIR|TOKEN))=' | sort
-for fd in /proc/$$/fd/*; do readlink "$fd"; done | grep -vE '^(/var/tmp/sweepsafe-|pipe:)'
+for fd in /proc/$$/fd/*; do readlink "$fd"; done | grep -vE '^pipe:'
 EOF
     umask 027
     expect_equal "$(sweepsafe run --quiet -- ./state)" "$(./state)"
@@ -186,9 +186,9 @@ EOF
     useradd other
     job_script suite 'pid=$(detach setpriv --reuid other sleep infinity)' \
         'wait_until process_has_uid_or_ended "$pid" "$(id -u other)"'
-    capture setpriv --bounding-set -kill sweepsafe run -- ./suite
+    capture setpriv --bounding-set -kill sweepsafe run --enforce -- ./suite
     expect_status 0
-    expect_stderr "1 of the command's processes could not be ended"
+    expect_stderr 'sleep \(pid [0-9]+\) could not be ended'
 }
 
 @test "after exec, the shell's earlier children and their work are not the command's" {

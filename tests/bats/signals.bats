@@ -48,34 +48,34 @@ uptime_cs() {
     echo $((10#${now/./}))
 }
 
-# The command waits for the others, so that what they get is the forwarded signal.
-whole_tree_gets() {
+# The command passes nothing on, so its child and its daemon hear only of the sweep.
+only_command_gets() {
     local bystander
     bystander=$(detach sleep infinity)
     job_script suite 'spawn leak' \
         'env --default-signal ./listener child &' 'setsid --fork ./listener daemon' \
-        "trap 'wait_until test -s child.got -a -s daemon.got; exit 42' $1" \
-        'wait_until test -e child.ready -a -e daemon.ready' ': >ready' 'while :; do wait; done'
+        "trap 'sleep 0.3; [[ -e child.got || -e daemon.got ]] || exit 42' $1" \
+        'wait_until test -e child.ready -a -e daemon.ready' ': >ready' 'wait || :'
     start ci sweepsafe run --enforce -- ./suite
     await ready
     send "$1" ci
     finish ci
     expect_status 42
-    expect_equal "$(cat child.got daemon.got | xargs)" "$1 $1"
+    expect_equal "$(cat child.got daemon.got | xargs)" 'TERM TERM'
     process_alive "$bystander"
     swept
 }
 
-@test "INT reaches the command, its child and its daemon" {
-    whole_tree_gets INT
+@test "INT reaches the command alone, and what it leaves is ended afterwards" {
+    only_command_gets INT
 }
 
-@test "TERM reaches the command, its child and its daemon" {
-    whole_tree_gets TERM
+@test "TERM reaches the command alone, and what it leaves is ended afterwards" {
+    only_command_gets TERM
 }
 
-@test "HUP reaches the command, its child and its daemon" {
-    whole_tree_gets HUP
+@test "HUP reaches the command alone, and what it leaves is ended afterwards" {
+    only_command_gets HUP
 }
 
 @test "a command that dies of the signal gives 128 and its number, after the sweep" {
@@ -90,44 +90,75 @@ whole_tree_gets() {
     done
 }
 
-@test "a command that ignores the signal has five seconds, and is then killed and swept" {
-    start ci sweepsafe run --enforce -- ./stubborn
+@test "a command that ignores the signal has its --grace, and is then killed and swept" {
+    start ci sweepsafe run --enforce --grace 2s -- ./stubborn
     await ready
     before=$(uptime_cs)
     send INT ci
     finish ci
-    (($(uptime_cs) - before >= 499))
+    (($(uptime_cs) - before >= 199))
     expect_status 137
+    expect_stderr 'the command was killed: .*--grace'
     expect_equal "$(<got)" INT
     swept
 }
 
-@test "a second signal of another kind kills at once" {
+@test "without --grace, and in a dry run with it, a cancelled command has all the time it wants" {
+    mkdir dry
     start ci sweepsafe run --enforce -- ./stubborn
     await ready
-    send INT ci
-    send TERM ci
+    start dry env --chdir dry sweepsafe run --grace 1s -- ../listener top
+    await dry/top.ready
+    kill -STOP "$(<dry/top.pid)"
+    for signal in INT HUP INT; do send "$signal" ci; done
+    for signal in INT TERM; do send "$signal" dry; done
+    await lasted
+    process_alive "$(<dry/top.pid)"
+    kill -KILL "$(<stubborn.pid)"
     finish ci
-    expect_status 137
-    expect_absent lasted
     swept
 }
 
-@test "the same signal kills too, once it is too late to be an echo" {
-    start ci sweepsafe run --enforce -- ./stubborn
+@test "a TERM after a cancel is passed on, and a second later the job is ended and swept" {
+    for first in INT TERM; do
+        rm -f ready got
+        start ci sweepsafe run --enforce -- ./stubborn
+        await ready
+        send "$first" ci
+        await got
+        sleep 0.2
+        before=$(uptime_cs)
+        send TERM ci
+        finish ci
+        (($(uptime_cs) - before >= 99))
+        expect_status 137
+        expect_stderr 'the command was killed: '
+        expect_equal "$(xargs <got)" "$first TERM"
+        expect_absent lasted
+        swept
+    done
+}
+
+@test "the log of a job that is killed is finished" {
+    start ci sweepsafe run --enforce --grace 0 -- bash -c 'exec > >(exec gzip >log.gz); echo last; exec ./stubborn'
     await ready
-    send TERM ci
-    await got
-    sleep 0.2
-    send TERM ci
+    send INT ci
     finish ci
     expect_status 137
-    expect_absent lasted
+    expect_equal "$(zcat log.gz)" last
+    swept
+}
+
+@test "a job's own signals to its group cancel nothing" {
+    job_script suite 'spawn leak' "trap '' TERM" 'kill 0; sleep 0.3; kill 0; sleep 1.3; exit 7'
+    start ci sweepsafe run --enforce --grace 0 -- ./suite
+    finish ci
+    expect_status 7
     swept
 }
 
 @test "timeout, which signals the process and then its group, counts as one signal" {
-    job_script suite 'spawn leak' "trap \"trap '' TERM; sleep 0.5; exit 42\" TERM" \
+    job_script suite 'spawn leak' "trap \"trap - TERM; sleep 1.5; exit 42\" TERM" \
         ': >ready' 'sleep infinity & wait'
     start ci timeout --preserve-status 1h sweepsafe run --enforce -- ./suite
     await ready
@@ -137,13 +168,13 @@ whole_tree_gets() {
     swept
 }
 
-@test "a child's cleanup gets one TERM, and may outlast the cancelled command" {
-    write_script cleaner "trap 'trap - TERM; sleep 1.5; touch cleaned; exit' TERM" \
+@test "a child's cleanup gets one TERM of the group, and may outlast the cancelled command" {
+    write_script cleaner "trap 'trap - TERM; sleep 2.5; touch cleaned; exit' TERM" \
         ': >ready' 'sleep infinity & wait'
     job_script suite 'spawn leak' './cleaner &' 'wait'
     start ci sweepsafe run --enforce -- ./suite
     await ready
-    send TERM ci
+    kill -TERM -- "-${STARTED[ci]}"
     finish ci
     expect_status 143
     [[ -e cleaned ]]
@@ -194,12 +225,13 @@ whole_tree_gets() {
     swept
 }
 
-@test "a cancelled run gives up on a probe that hangs, and leaves the leak to reap" {
+@test "after a last warning run gives up on a probe that hangs, and leaves the leak to reap" {
     configure probe.timeout=1h
-    job_script suite 'spawn leak' 'bunker_mode hang' 'exec ./listener top'
+    job_script suite 'spawn leak' 'bunker_mode hang' "trap '' INT" 'exec ./listener top'
     start ci sweepsafe run --enforce --deadline 1h -- ./suite
     await top.ready
     send INT ci
+    send TERM ci
     finish ci
     expect_status 42
     expect_stderr 'KEPT_UNSURE +leak'
@@ -220,19 +252,19 @@ whole_tree_gets() {
     wait_until process_ended "$(<probe.pid)"
 }
 
-@test "Ctrl-C reaches the foreground once, and a daemon too" {
+@test "each Ctrl-C reaches the foreground once, and no daemon" {
     job_script suite 'setsid --fork ./listener daemon' 'wait_until test -e daemon.ready' 'exec ./stubborn'
     terminal_start ci "exec $SIGNALS_NOTED sweepsafe run --enforce -- ./suite"
     await ready
     type_keys '\003'
-    await got daemon.got
-    sleep 0.2
+    await got
     type_keys '\003'
+    wait_until awk 'END { exit NR != 2 }' got
+    kill -KILL "$(<stubborn.pid)"
     finish ci
     expect_status 137
-    expect_equal "$(<daemon.got)" INT
-    expect_equal "$(signals_sent INT)" 1
-    expect_absent lasted
+    expect_equal "$(<daemon.got)" TERM
+    expect_equal "$(signals_sent INT)" 0
     swept
 }
 

@@ -1,0 +1,15 @@
+/* A child that stands in our process group, to tell which signals were sent to all of the group. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* What ps calls it. A `pkill sweepsafe` that reached it would pass for a signal to the group. */
+#define WITNESS_NAME "signal-witness"
+
+/* The caller has blocked every signal. Gives its pid, and *fd to ask it by; or 0 and -1. */
+pid_t witness_start(int *fd);
+/* Whether it has had that signal from the same sender, or gets it within wait_ms. */
+bool witness_got(int fd, const siginfo_t *info, int wait_ms);
+/* Ends and reaps it, and closes *fd. */
+void witness_end(pid_t pid, int *fd);

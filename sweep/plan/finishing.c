@@ -1,0 +1,207 @@
+#include "sweep/plan/finishing.h"
+
+#include "policy/base/clock.h"
+#include "policy/base/descriptor.h"
+#include "snapshot/host/open_files.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/*
+ * A server whose stdin is a closed pipe looks like a reader that waits for the network, so neither
+ * may stand still for long.
+ */
+#define STANDSTILL_MS (3 * SECOND_MS)
+#define STANDSTILL_WITH_INPUT_MS (10 * SECOND_MS)
+#define SAMPLE_MS 100
+/* In one sample. An idle server's timers take less. */
+#define WORKING_CPU_MS 20
+#define PID(process) GINT_TO_POINTER((process)->pid)
+#define PROCESS_AT(processes, i) (&g_array_index(processes, struct process, i))
+
+struct sample {
+	gint64 cpu_ms, written_bytes;
+	int unread_bytes;
+	gint64 headway_ms; /* when it last made any */
+};
+
+struct finishing {
+	GHashTable *inherited; /* the pipes that were the job's stdin */
+	GHashTable *samples;   /* by pid */
+	gint64 began_ms, next_sample_ms;
+};
+
+static GHashTable *pipes_new(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+/* Its stdin if that is a pipe, or else a named pipe that it only reads. NULL if it has neither. */
+static const struct open_file *input_find(const GArray *files)
+{
+	for (guint i = 0; i < files->len; i++) {
+		const struct open_file *file = OPEN_FILE_AT(files, i);
+
+		if (file->type == S_IFIFO && !file->writes &&
+		    (file->fd == STDIN_FILENO || g_path_is_absolute(file->link)))
+			return file;
+	}
+	return NULL;
+}
+
+static bool pipes_have(GHashTable *pipes, const struct open_file *file)
+{
+	g_autofree char *name = file ? open_file_pipe(file) : NULL;
+
+	return name && g_hash_table_contains(pipes, name);
+}
+
+/* Adds to `readers` until it holds all that the processes outside `waiting` feed. */
+static void readers_spread(const GArray *processes, const GPtrArray *held, GHashTable *waiting,
+			   GHashTable *readers)
+{
+	g_autoptr(GHashTable) fed = pipes_new();
+
+	for (guint known = G_MAXUINT; known != g_hash_table_size(readers);) {
+		known = g_hash_table_size(readers);
+		for (guint i = 0; i < processes->len; i++)
+			if (!g_hash_table_contains(waiting, PID(PROCESS_AT(processes, i))))
+				open_files_add_outlets(held->pdata[i], true, fed);
+		for (guint i = 0; i < processes->len; i++) {
+			const struct process *process = PROCESS_AT(processes, i);
+
+			if (pipes_have(fed, input_find(held->pdata[i])) ||
+			    g_hash_table_contains(readers, GINT_TO_POINTER(process->parent))) {
+				g_hash_table_add(readers, PID(process));
+				g_hash_table_remove(waiting, PID(process));
+			}
+		}
+	}
+}
+
+/* Processes that only feed each other, in a ring, would never end, and so are no readers. */
+GHashTable *finishing_find_readers(const GArray *processes)
+{
+	g_autoptr(GPtrArray) held = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	g_autoptr(GHashTable) written = pipes_new();
+	g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
+	GHashTable *readers = g_hash_table_new(NULL, NULL);
+
+	for (guint i = 0; i < processes->len; i++) {
+		g_ptr_array_add(held, open_files_read(PROCESS_AT(processes, i)->pid));
+		open_files_add_outlets(held->pdata[i], true, written);
+	}
+	for (guint i = 0; i < processes->len; i++)
+		if (pipes_have(written, input_find(held->pdata[i])))
+			g_hash_table_add(waiting, PID(PROCESS_AT(processes, i)));
+	if (g_hash_table_size(waiting) > 0)
+		readers_spread(processes, held, waiting, readers);
+	return readers;
+}
+
+struct finishing *finishing_new(const struct process *owner)
+{
+	struct finishing *finishing = g_new0(struct finishing, 1);
+	const pid_t callers[] = { getpid(), owner->pid };
+
+	finishing->inherited = pipes_new();
+	finishing->samples = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	for (size_t i = 0; i < G_N_ELEMENTS(callers); i++) {
+		g_autoptr(GArray) files = open_files_read(callers[i]);
+
+		if (input_find(files))
+			g_hash_table_add(finishing->inherited, open_file_pipe(input_find(files)));
+	}
+	return finishing;
+}
+
+void finishing_free(struct finishing *finishing)
+{
+	g_hash_table_unref(finishing->inherited);
+	g_hash_table_unref(finishing->samples);
+	g_free(finishing);
+}
+
+void finishing_begin(struct finishing *finishing, gint64 least_ms)
+{
+	finishing->began_ms = clock_boot_ms();
+	finishing->next_sample_ms = finishing->began_ms + least_ms;
+	g_hash_table_remove_all(finishing->samples);
+}
+
+/* The number after `label` in one of a process's files; -1 if there is none. */
+static gint64 number_read(pid_t pid, const char *file, const char *label)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, file);
+	g_autoptr(GString) text = descriptor_read_at(AT_FDCWD, path, 4096);
+	const char *at = text ? strstr(text->str, label) : NULL;
+
+	return at && g_ascii_isdigit(at[strlen(label)])
+		       ? g_ascii_strtoll(at + strlen(label), NULL, 10)
+		       : -1;
+}
+
+/* Whoever takes its output, such as the runner, may be behind. */
+static bool is_writing(pid_t pid)
+{
+	gint64 call = number_read(pid, "syscall", "");
+
+	return call == SYS_write || call == SYS_writev || call == SYS_sendto || call == SYS_splice;
+}
+
+/* What is left in the pipe. -1 if it is empty and more may come, so that no end is in sight. */
+static int unread_count(pid_t pid, const struct open_file *input)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, input->fd);
+	AUTO_FD int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct pollfd slot = { fd, POLLIN, 0 };
+	int bytes = 0;
+
+	/* A named pipe tells no hang-up to one who opens it later. */
+	if (fd < 0 || ioctl(fd, FIONREAD, &bytes) < 0 || g_path_is_absolute(input->link))
+		return bytes;
+	return poll(&slot, 1, 0) == 1 ? bytes : -1;
+}
+
+static bool is_at_work(struct finishing *finishing, const struct process *process)
+{
+	g_autoptr(GArray) files = open_files_read(process->pid);
+	const struct open_file *input = input_find(files);
+	const struct sample *was = g_hash_table_lookup(finishing->samples, PID(process));
+	struct sample now = { .cpu_ms = process->cpu_ms };
+
+	if (!input || pipes_have(finishing->inherited, input))
+		return false;
+	now.unread_bytes = unread_count(process->pid, input);
+	now.written_bytes = number_read(process->pid, "io", "wchar: ");
+	now.headway_ms = was ? was->headway_ms : finishing->began_ms;
+	if (process->busy || is_writing(process->pid) ||
+	    (was &&
+	     (now.cpu_ms - was->cpu_ms >= WORKING_CPU_MS ||
+	      now.written_bytes != was->written_bytes || now.unread_bytes != was->unread_bytes)))
+		now.headway_ms = clock_boot_ms();
+	g_hash_table_insert(finishing->samples, PID(process), g_memdup2(&now, sizeof now));
+	return now.unread_bytes >= 0 &&
+	       clock_left_ms(now.headway_ms +
+			     (now.unread_bytes ? STANDSTILL_WITH_INPUT_MS : STANDSTILL_MS)) > 0;
+}
+
+bool finishing_goes_on(struct finishing *finishing, const GArray *processes)
+{
+	if (processes->len == 0 || clock_left_ms(finishing->next_sample_ms) > 0)
+		return processes->len > 0;
+
+	g_autoptr(GHashTable) readers = finishing_find_readers(processes);
+	bool any = false;
+
+	/* A reader whose writer has leaked would go on for as long as the leak. */
+	for (guint i = 0; i < processes->len; i++)
+		if (!g_hash_table_contains(readers, PID(PROCESS_AT(processes, i))))
+			any |= is_at_work(finishing, PROCESS_AT(processes, i));
+	finishing->next_sample_ms = clock_boot_ms() + (any ? SAMPLE_MS : 0);
+	return any;
+}

@@ -1,0 +1,102 @@
+#include "sweep/plan/job_end.h"
+
+#include "policy/base/clock.h"
+#include "snapshot/store/claims.h"
+#include "snapshot/store/traces.h"
+#include "snapshot/watch/link.h"
+#include "sweep/plan/finishing.h"
+#include "sweep/plan/job_log.h"
+#include "sweep/plan/sparing.h"
+
+#include <unistd.h>
+
+#define PAUSE_MS 5
+#define PROCESS_AT(processes, i) (&g_array_index(processes, struct process, i))
+
+/* The watcher knows them, daemons too, if the run asks for strays. */
+static GArray *traced_list(const struct occasion *occasion)
+{
+	GArray *processes = g_array_new(false, false, sizeof(struct process));
+	g_autoptr(GPtrArray) traces =
+		traces_of_run(occasion->store, occasion->run, TRACE_PROCESS, NULL);
+
+	for (guint i = 0; traces && i < traces->len; i++) {
+		const struct trace *trace = traces->pdata[i];
+		const struct process process = process_of_part(
+			&(struct part){ .name = trace->name, .born_ns = trace->born_ns });
+
+		g_array_append_val(processes, process);
+	}
+	process_refresh_all(processes);
+	return processes;
+}
+
+/* Without strays, a helper matters only where the run has made an agent that it may tidy away. */
+static GArray *descendants_list(const struct occasion *occasion)
+{
+	const struct run *run = occasion->run;
+	g_autoptr(GPtrArray) claims = claims_of_run(occasion->store, run, NULL);
+	GArray *processes = claims && claims->len > 0 && process_may_run(&run->owner)
+				    ? process_descendants(run->owner.pid)
+				    : g_array_new(false, false, sizeof(struct process));
+
+	for (guint i = processes->len; i-- > 0;)
+		if (PROCESS_AT(processes, i)->start_ms <
+		    run->started_ms - store_boot_ms(occasion->store))
+			g_array_remove_index_fast(processes, i);
+	return processes;
+}
+
+static GArray *helpers_list(const struct occasion *occasion)
+{
+	const struct run *run = occasion->run;
+
+	if (run->watch != WATCH_SOUND ||
+	    link_drain(occasion->store, run, 0, occasion->deadline_ms) < LINK_DRAINED ||
+	    run->pid_space != process_pid_space())
+		return g_array_new(false, false, sizeof(struct process));
+
+	GArray *processes = run->strays ? traced_list(occasion) : descendants_list(occasion);
+	g_autoptr(GArray) callers = process_ancestry(getpid());
+	g_autoptr(GHashTable) readers = job_log_readers(processes, &run->owner);
+
+	for (guint i = processes->len; i-- > 0;) {
+		const struct process *process = PROCESS_AT(processes, i);
+
+		if (process_is_among(process, callers) || sparing_is_ours(process) ||
+		    g_hash_table_contains(readers, GINT_TO_POINTER(process->pid)))
+			g_array_remove_index_fast(processes, i);
+	}
+	return processes;
+}
+
+/* Takes `processes`. With `lists`, looks again for their children whenever all have gone. */
+static void processes_await(const struct occasion *occasion, GArray *processes, bool lists)
+{
+	gint64 until_ms = clock_boot_ms() + clock_left_ms(occasion->deadline_ms) / 2;
+	g_autoptr(Finishing) finishing =
+		processes->len ? finishing_new(&occasion->run->owner) : NULL;
+	g_autoptr(GArray) waiting = processes;
+
+	if (finishing)
+		finishing_begin(finishing, FINISHING_MS);
+	while (finishing && finishing_goes_on(finishing, waiting) &&
+	       clock_pause(PAUSE_MS, until_ms)) {
+		process_refresh_all(waiting);
+		if (waiting->len == 0 && lists) {
+			g_array_unref(waiting);
+			waiting = helpers_list(occasion);
+		}
+	}
+}
+
+void job_end_await_all(const struct occasion *occasion)
+{
+	processes_await(occasion, helpers_list(occasion), true);
+}
+
+void job_end_await(const struct occasion *occasion, GArray *processes)
+{
+	process_refresh_all(processes);
+	processes_await(occasion, g_array_ref(processes), false);
+}
