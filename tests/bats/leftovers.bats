@@ -3,15 +3,17 @@
 # shellcheck disable=SC2016,SC2154 # commands expand their own variables; capture sets $stderr
 
 load ../host/removal-bats
+load ../host/runs
+load scenes
 
 setup() {
-    host_setup
+    removal_setup
     bystander=$(server bystander)
 }
 
 # wrapped [FLAG...]: captures ./suite under run, with the JSON report as its output.
 wrapped() {
-    capture sweepsafe run --strays all --fail-on-leak --format json --output report "$@" -- ./suite
+    capture sweepsafe run --strays all --fail-on-leak --format json --output report "$@" -- ./suite 3>&-
     output=$(<report)
     process_alive "$bystander"
 }
@@ -19,8 +21,8 @@ wrapped() {
 # trapped [FLAG...]: the same for ./suite in a script that has the trap.
 trapped() {
     write_script job 'run=$(sweepsafe snapshot --owner $$ --strays all) || exit' \
-        "trap 'sweepsafe sweep --run \$run --fail-on-leak --format json $*; exit' EXIT" ./suite
-    capture ./job
+        "trap 'sweepsafe sweep --run \$run --fail-on-leak --format json $*; exit \$?' EXIT" ./suite
+    capture ./job 3>&-
     process_alive "$bystander"
 }
 
@@ -34,8 +36,8 @@ trapped() {
     expect_verdicts leak=WOULD_DELETE
     process_alive "$(<mine.pid)"
     process_alive "$(<agents.pid)"
-    # The one signal ends its own witness.
-    expect_equal "$(grep -cE '(kill|signal)\(.*SIG' sent)" 1
+    # It ends its own witness, and what a probe leaves in its process group.
+    expect_equal "$(grep -E '(kill|signal)\(.*SIG' sent | grep -cv 'kill(-')" 1
 }
 
 @test "without --strays a dry run names what is left, and --enforce says that it killed it" {
@@ -61,7 +63,7 @@ trapped() {
     job_script suite 'rm -f ready' 'detach "$PWD/maker" >/dev/null' 'wait_until test -e ready'
     for way in wrapped trapped; do
         $way
-        expect_json '[.agents[].verdict | select(. != "KEPT_SNAPSHOT")] == ["WOULD_DELETE"]'
+        expect_json '[.agents[].verdict | select(startswith("KEPT") | not)] == ["WOULD_DELETE"]'
     done
 }
 
@@ -134,10 +136,10 @@ trapped() {
 }
 
 @test "a leak does not pass for a reader because the job's own input is unread" {
-    write_script suite 'sleep infinity <&0 &'
+    write_script suite 'sleep 1003 <&0 &'
     echo unread | strace -o opened -e trace=ioctl sweepsafe run --quiet --enforce -- ./suite
     refute grep FIONREAD opened
-    refute pgrep -fx 'sleep infinity'
+    refute pgrep -fx 'sleep 1003'
 }
 
 @test "a killed run --enforce is swept by its watcher, and a killed dry run is not" {

@@ -2,8 +2,9 @@
 # A command is the same bare and under `sweepsafe run`: one table of commands, run both ways.
 # shellcheck disable=SC2016 # commands expand their own variables
 
-load ../host/bats
+load ../host/removal-bats
 load ../host/runs
+load scenes
 
 # Each row: how the caller starts it | what is sent once it says "ready" | the command.
 # ../host/observe explains the first two.
@@ -22,7 +23,7 @@ TABLE=(
     'awaits-eof||exec >&-; until [[ -e eof ]]; do sleep 0.02; done'
     'plain||exec > >(sleep 0.2; exec tac); seq 30000'
     'terminal||[[ -t 0 && -t 1 && -t 2 ]] && stty size && ps -o pgid=,tpgid= $$ | awk "{ print \$1 == \$2 }"'
-    'plain|top:INT top:TERM top:HUP top:QUIT top:USR1 top:USR2 top:ALRM top:WINCH top:PIPE top:CHLD top:RTMIN|exec signal-log'
+    'plain|top:TERM top:INT top:HUP top:QUIT top:USR1 top:USR2 top:ALRM top:WINCH top:PIPE top:CHLD top:RTMIN|exec signal-log'
     'plain|group:INT group:USR1 group:HUP group:RTMIN group:RTMIN|exec signal-log'
     'plain|group:USR1 top:USR1 group:USR1|exec signal-log'
     'plain|top:INT top:INT top:INT|exec signal-log'
@@ -36,7 +37,7 @@ TABLE=(
 )
 
 setup() {
-    host_setup
+    removal_setup
     build_program signal-log
 }
 
