@@ -18,8 +18,11 @@ check: all
 	@$(MAKE) --no-print-directory check-unit
 	@$(MAKE) --no-print-directory check-bats
 
+# A build without llhttp has no Docker support to test.
+DOCKER_TESTS := $(addprefix tests/bats/,containers.bats dockerd.bats proxy.bats)
+
 check-bats: all
-	tests/run-bats
+	tests/run-bats $(if $(filter none,$(LLHTTP)),$(filter-out $(DOCKER_TESTS),$(wildcard tests/bats/*.bats)))
 
 check-examples: all
 	tests/run-bats tests/examples/*.bats

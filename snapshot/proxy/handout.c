@@ -33,16 +33,27 @@ static char *default_builder_file(const char *host)
 	return g_strndup(digest, DIGEST_LENGTH);
 }
 
+/* `buildx rm` leaves the name of a builder among the choices. */
+static bool may_be_builder(const char *directory, const char *name)
+{
+	g_autofree char *all = g_build_filename(directory, "instances", NULL);
+	g_autofree char *one = g_build_filename(all, name, NULL);
+
+	return *name && (access(one, F_OK) == 0 || access(all, X_OK) < 0);
+}
+
 /* A choice holds for one endpoint, and buildx forgets it when it is run with another. */
 static bool has_chosen_builder(const char *directory, const char *host)
 {
 	g_autoptr(json_t) current = context_file_read(directory, "current");
 	g_autofree char *file = default_builder_file(host);
-	g_autofree char *fallback = g_build_filename(directory, "defaults", file, NULL);
+	g_autofree char *path = g_build_filename(directory, "defaults", file, NULL);
+	g_autoptr(GString) fallback = descriptor_read_at(AT_FDCWD, path, LIMIT_BYTES);
 	const char *key = api_text(current, "Key");
 
-	return access(fallback, F_OK) == 0 ||
-	       (*api_text(current, "Name") && !json_is_true(api_member(current, "Global")) &&
+	return (fallback && may_be_builder(directory, fallback->str)) ||
+	       (may_be_builder(directory, api_text(current, "Name")) &&
+		!json_is_true(api_member(current, "Global")) &&
 		(g_str_equal(key, host) || !address_is_proxy(key)));
 }
 

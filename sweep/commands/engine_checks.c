@@ -85,7 +85,7 @@ static void podman_examine(const struct checks *checks)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GPtrArray) names = podman_names();
 	/* Podman sets up its storage when it is first run, so it is not run unasked. */
-	g_autoptr(json_t) rows =
+	G_GNUC_UNUSED g_autoptr(json_t) rows =
 		checks->named ? podman_rows(SORT_VOLUME, checks->deadline_ms, &error) : NULL;
 
 	if (error || !names)

@@ -95,7 +95,7 @@ bool volume_data_check(const struct removal *removal, GError **error)
 	if (!volume_look(&volume, removal, clock_boot_ms() + PATIENCE_MS, error))
 		return false;
 	/* One that was cut off may have made the volume, and moved the data too. */
-	if (removal->state == REMOVAL_RESTORING)
+	if (!move || removal->state == REMOVAL_RESTORING)
 		return true;
 	if (move->purged || place_exists(move->held) == ANSWER_NO)
 		return fault(error, "its data is no longer in the quarantine");

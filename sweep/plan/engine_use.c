@@ -1,6 +1,9 @@
 #include "sweep/plan/engine_use.h"
 
 #include "snapshot/engine/engines.h"
+#include "snapshot/engine/podman.h"
+#include "snapshot/host/place.h"
+#include "snapshot/store/history.h"
 #include "snapshot/store/traces.h"
 #include "sweep/plan/namesakes.h"
 
@@ -12,6 +15,7 @@ typedef struct inquiry {
 	const char *engine;
 	char *word;
 	bool only_lasting;
+	bool is_path; /* it is no engine's, and only `engine` of the rest is set */
 	GHashTable *own,
 		*joined; /* sets of mentions: of itself, and of the job's networks that it is on */
 	bool is_indirect;
@@ -79,6 +83,16 @@ static bool inquiry_begin(struct inquiry *inquiry, GError **error)
 	return sort != SORT_CONTAINER || !stray->by_proxy || networks_add(inquiry, error);
 }
 
+/* Another run may have made it, under a --protect of its own. */
+static bool was_found_protected(struct store *store, const char *id)
+{
+	g_autoptr(GPtrArray) events = history_of_agent(store, id, NULL);
+
+	return events && events->len > 0 &&
+	       g_str_equal(((struct event *)events->pdata[events->len - 1])->outcome,
+			   verdict_name(KEPT_PROTECTED));
+}
+
 static bool is_lasting(const struct inquiry *inquiry, enum sort sort, const char *id,
 		       const json_t *object)
 {
@@ -90,18 +104,8 @@ static bool is_lasting(const struct inquiry *inquiry, enum sort sort, const char
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
 		if (sparing_glob(use->sparing, sorts[sort].name, names[i]))
 			return true;
-	return sort_why_lasting(object) || g_hash_table_contains(use->lasting, id);
-}
-
-/* Whether it is another object than the stray, stays, and is of those that are asked about. */
-static bool may_be_user(const struct inquiry *inquiry, enum sort sort, const json_t *object)
-{
-	g_autofree char *key = address_key(inquiry->engine, api_text(object, "Id"));
-	g_autofree char *id = g_strconcat(sorts[sort].name, ":", key, NULL);
-
-	return !g_hash_table_contains(inquiry->use->look->going, id) &&
-	       !g_str_equal(id, inquiry->stray->agent->id) &&
-	       (!inquiry->only_lasting || is_lasting(inquiry, sort, id, object));
+	return sort_why_lasting(object) || g_hash_table_contains(use->lasting, id) ||
+	       was_found_protected(use->occasion->store, id);
 }
 
 static bool has_any(GHashTable *meanings, const GPtrArray *mentions)
@@ -154,15 +158,50 @@ static char *network_reason(const struct inquiry *inquiry, const json_t *network
 		       : NULL;
 }
 
+static char *binder_reason(const struct inquiry *inquiry, const json_t *container)
+{
+	const json_t *mounts = api_member(container, "Mounts");
+	const struct stray *stray = inquiry->stray;
+	const GArray *parts = stray->agent->parts;
+
+	for (size_t i = 0; i < json_array_size(mounts); i++) {
+		const char *source = api_text(json_array_get(mounts, i), "Source");
+		bool binds = *stray->key == '/' && place_is_within(source, stray->key);
+
+		for (guint part = 0; part < parts->len; part++)
+			binds |= kind_is_path(PART_AT(parts, part)->kind) &&
+				 place_is_within(source, PART_AT(parts, part)->name);
+		if (binds)
+			return g_strdup_printf("the container %s binds %s, and stays",
+					       sort_name(container), source);
+	}
+	return NULL;
+}
+
+static char *user_reason(const struct inquiry *inquiry, enum sort sort, const json_t *object)
+{
+	g_autofree char *key = address_key(inquiry->engine, api_text(object, "Id"));
+	g_autofree char *id = g_strconcat(sorts[sort].name, ":", key, NULL);
+
+	if (g_hash_table_contains(inquiry->use->look->going, id) ||
+	    g_str_equal(id, inquiry->stray->agent->id))
+		return NULL;
+
+	g_autofree char *why = inquiry->is_path		? binder_reason(inquiry, object)
+			       : sort == SORT_CONTAINER ? container_reason(inquiry, object)
+							: network_reason(inquiry, object);
+	return why && (!inquiry->only_lasting || is_lasting(inquiry, sort, id, object))
+		       ? g_steal_pointer(&why)
+		       : NULL;
+}
+
 static char *user_among(const struct inquiry *inquiry, enum sort sort, GError **error)
 {
 	const json_t *all = engines_all(inquiry->use->look->engines, inquiry->engine, sort, error);
 	char *why = NULL;
 
 	for (size_t i = 0; i < json_array_size(all) && !why; i++)
-		if (may_be_user(inquiry, sort, json_array_get(all, i)))
-			why = (sort == SORT_CONTAINER ? container_reason : network_reason)(
-				inquiry, json_array_get(all, i));
+		why = user_reason(inquiry, sort, json_array_get(all, i));
 	return why;
 }
 
@@ -174,6 +213,21 @@ static char *user_find(struct inquiry *inquiry, GError **error)
 	return !why && !*error && inquiry->sort == SORT_NETWORK && inquiry->stray->by_proxy
 		       ? user_among(inquiry, SORT_NETWORK, error)
 		       : why;
+}
+
+/* Only where the run looks at containers, and of an engine that has any. */
+static char *binder_find(struct inquiry *inquiry)
+{
+	const struct engine_use *use = inquiry->use;
+
+	if (!strays_look_at(use->occasion->run->strays, kind_with(IS_ENGINES)))
+		return NULL;
+	inquiry->is_path = true;
+	inquiry->engine = use->look->engines->docker;
+
+	char *why = inquiry->engine ? user_among(inquiry, SORT_CONTAINER, NULL) : NULL;
+	inquiry->engine = ADDRESS_PODMAN;
+	return why || !use->has_podman ? why : user_among(inquiry, SORT_CONTAINER, NULL);
 }
 
 /* On the day that its user is replaced, nothing refers to it for a moment. */
@@ -188,8 +242,29 @@ static void let_go(const struct engine_use *use, const struct stray *stray, cons
 	store_commit(store, NULL);
 }
 
+void engine_use_init(struct engine_use *use)
+{
+	g_autoptr(GPtrArray) names =
+		strays_look_at(use->occasion->run->strays, kind_with(IS_ENGINES)) ? podman_names()
+										  : NULL;
+
+	use->lasting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	use->has_podman = names && names->len > 0;
+}
+
+void engine_use_clear(struct engine_use *use)
+{
+	engine_peers_clear(&use->peers);
+	g_hash_table_unref(use->lasting);
+}
+
 char *engine_use_guard(struct engine_use *use, const struct stray *stray)
 {
+	bool is_engines = kind_is(stray->kind, IS_ENGINES);
+
+	if (!is_engines && *stray->key != '/' && !parts_with(stray->agent->parts, IS_HOME))
+		return NULL;
+
 	g_autoptr(Trace) earlier = trace_find(use, TRACE_LET_GO, stray->agent->id);
 	char *why = earlier ? g_strdup(earlier->mark)
 			    : namesakes_guard(use->occasion->store, use->occasion->run, stray);
@@ -200,7 +275,7 @@ char *engine_use_guard(struct engine_use *use, const struct stray *stray)
 	g_auto(Inquiry) inquiry = { .use = use, .stray = stray, .only_lasting = true };
 	/* An engine that has failed is not asked again, so engine_use_find() will tell of this. */
 	g_autoptr(GError) error = NULL;
-	g_autofree char *user = user_find(&inquiry, &error);
+	g_autofree char *user = is_engines ? user_find(&inquiry, &error) : binder_find(&inquiry);
 	why = user ? g_strconcat(user, "; so it is let go for good", NULL) : NULL;
 	if (why && use->records)
 		let_go(use, stray, why);

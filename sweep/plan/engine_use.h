@@ -1,11 +1,11 @@
-/* Who needs a container, a network or a volume that the run has made. */
+/* Who needs a container, a network or a volume that the run has made, or binds its files. */
 #pragma once
 
 #include "snapshot/kinds/stray.h"
 #include "sweep/plan/engine_peers.h"
 #include "sweep/plan/sparing.h"
 
-/* It borrows all but `peers` and `lasting`. */
+/* The caller lends the first four members, and then calls engine_use_init(). */
 struct engine_use {
 	const struct occasion *occasion;
 	const struct stray_sight *look;
@@ -13,11 +13,15 @@ struct engine_use {
 	bool records; /* false for an audit */
 	struct engine_peers peers;
 	GHashTable *lasting; /* the ids of the strays that were found protected */
+	bool has_podman;     /* root's, with containers */
 };
 
+void engine_use_init(struct engine_use *use);
+void engine_use_clear(struct engine_use *use);
+
 /*
- * Why it stays for good, or NULL: it replaces an older container, or something that is protected or
- * meant to last uses it, or once did.
+ * For any stray. Why it stays for good, or NULL: it replaces an older container, or something that
+ * is protected or meant to last uses it, or once did.
  */
 char *engine_use_guard(struct engine_use *use, const struct stray *stray);
 

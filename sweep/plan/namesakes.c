@@ -142,7 +142,7 @@ static bool may_be_wanted(struct store *store, const struct run *run, const stru
 	g_autofree char *replaced = namesakes_guard(store, run, stray);
 
 	for (char **glob = run->protect; glob && *glob; glob++)
-		for (char **alias = stray->aliases; *alias; alias++) {
+		for (char **alias = stray->aliases; alias && *alias; alias++) {
 			g_autofree char *name = stray_id(stray->kind, *alias);
 
 			if (fnmatch(*glob, name, 0) == 0 ||

@@ -123,7 +123,7 @@ static enum answer is_protected(struct stray_sources *sources, const struct stra
 		*why = sparing_reason(sources, one);
 	if (!*why)
 		*why = need_find(sources, stray);
-	if (!*why && kind_is(stray->kind, IS_ENGINES))
+	if (!*why)
 		*why = engine_use_guard(&sources->engine_use, stray);
 	if (*why)
 		return ANSWER_YES;

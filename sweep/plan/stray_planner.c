@@ -88,8 +88,8 @@ struct stray_planner *stray_planner_new(const struct stray_setting *setting)
 	planner->sources.engine_use = (struct engine_use){ .occasion = occasion,
 							   .look = &planner->sources.look,
 							   .sparing = &planner->sources.sparing,
-							   .records = setting->records,
-							   .lasting = names_new() };
+							   .records = setting->records };
+	engine_use_init(&planner->sources.engine_use);
 	planner->sources.guards.going = planner->sources.look.going;
 	return planner;
 }
@@ -116,8 +116,7 @@ void stray_planner_free(struct stray_planner *planner)
 	g_hash_table_unref(sources->proof.unwritten);
 	g_clear_pointer(&sources->guards.linked_homes, g_hash_table_unref);
 	g_free(sources->broken);
-	engine_peers_clear(&sources->engine_use.peers);
-	g_hash_table_unref(sources->engine_use.lasting);
+	engine_use_clear(&sources->engine_use);
 	engines_clear(&planner->engines);
 	sight_clear(&planner->sight);
 	g_clear_pointer(&planner->sight.accounts, accounts_free);

@@ -230,6 +230,19 @@ SCRIPT
     expect_objects container service stopped
 }
 
+@test "a dead run's volume is let go once a container that another run has protected uses it" {
+    engine_job killed
+    for name in rows leak; do job killed new volume "$name"; done
+    job_kill killed
+    sweepsafe run --strays container --enforce --protect container:db -- \
+        new container db '"HostConfig": {"Binds": ["rows:/d"]}'
+    reap --enforce
+    expect_things volume:rows=KEPT_PROTECTED volume:leak=DELETED
+    api DELETE /containers/db
+    reap --enforce
+    expect_objects volume rows
+}
+
 @test "what a killed job has protected shelters its successor" {
     engine_job killed --protect container:service
     for name in service leak; do job killed new container "$name"; done

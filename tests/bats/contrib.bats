@@ -265,6 +265,10 @@ EOF
     sed -i 's/^strays *=.*/&, container/' "$CONFIG"
     worker one
     expect_status 0
+    if [[ $stderr == *'built without llhttp'* ]]; then
+        expect_absent one.env
+        return
+    fi
     job one env "$(<one.env)" new container leak
     hook one completed
     expect_output 'DELETED.*container.*leak'

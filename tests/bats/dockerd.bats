@@ -110,6 +110,16 @@ setup() {
     docker volume inspect chained rows adopted
 }
 
+@test "a directory that a lasting container binds is let go too, even under all" {
+    KINDS=all step 'mkdir -p /var/tmp/{site/html,site-old,leak}
+        docker create --name web --restart always -v /var/tmp/site/html:/d -v /var/tmp:/all box' --enforce
+    expect_stray tmp '^/var/tmp/site$' KEPT_PROTECTED 'web binds /var/tmp/site/html'
+    expect_absent /var/tmp/{site-old,leak}
+    docker rm web
+    reap --enforce
+    test -d /var/tmp/site/html
+}
+
 @test "a volume's data goes to the quarantine, and restore brings it back with its labels" {
     mkdir /srv
     step 'docker volume create --label tier=gold backup

@@ -1,8 +1,10 @@
 #!/usr/bin/env bats
 # `make install` and `make uninstall`, from a copy of the tracked files.
+# shellcheck disable=SC2154 # capture sets $stderr
 # run-bats: timeout=300
 
 load ../host/bats
+load ../host/engine
 
 setup() {
     host_setup
@@ -25,6 +27,9 @@ files_in() {
 
 @test "what make install builds from a fresh copy runs the trap recipe without that copy" {
     make --silent --directory /root/source --jobs 2 CFLAGS=-O0 install
+    # One more file to compile gives the build of a host without llhttp.
+    make --silent --directory /root/source CFLAGS=-O0 LLHTTP=none
+    mv /root/source/build/sweepsafe /root/dockerless
     rm -r /root/source
     examples=/usr/local/share/doc/sweepsafe/contrib/bunker
     install -m 644 "$examples/sweepsafe.conf" "$CONFIG"
@@ -36,6 +41,14 @@ files_in() {
     expect_output 'DELETED +leak'
     gone leak
     intact earlier listed
+
+    engine_start
+    capture /root/dockerless run --strays container --enforce -- new container kept
+    expect_status 0
+    expect_stderr 'warning: .*built without llhttp, and has no Docker support'
+    expect_objects container kept
+    capture /root/dockerless run --strays all -- true
+    [[ $stderr != *llhttp* ]]
 }
 
 @test "make install writes only below DESTDIR and PREFIX, and nothing that would act" {

@@ -227,7 +227,8 @@ socket_of() {
 @test "a job whose buildx has a chosen builder runs without the proxy, which would undo the choice" {
     host=unix:///var/run/docker.sock
     write_file ~/.docker/buildx/current <<<"{\"Key\":\"$host\",\"Name\":\"fast\",\"Global\":false}"
-    write_file "elsewhere/defaults/$(printf %s "$host" | sha256sum | cut -c1-20)" <<<fast
+    printf fast | write_file "elsewhere/defaults/$(printf %s "$host" | sha256sum | cut -c1-20)"
+    write_file elsewhere/instances/fast <<<'{}'
     for setting in BUILDX_CONFIG= "BUILDX_CONFIG=$PWD/elsewhere"; do
         capture env "$setting" sweepsafe run --strays container -- printenv DOCKER_HOST
         expect_status 1
@@ -235,6 +236,8 @@ socket_of() {
     done
     sed -i s/false/true/ ~/.docker/buildx/current
     sweepsafe run --strays container -- printenv DOCKER_HOST
+    rm elsewhere/instances/fast
+    BUILDX_CONFIG=$PWD/elsewhere sweepsafe run --strays container -- printenv DOCKER_HOST
 }
 
 @test "a builder that a job has saved gets the engine's own address, and no link is followed for that" {

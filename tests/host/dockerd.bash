@@ -11,7 +11,7 @@ dockerd_prepare() {
     local path program
     for program in dockerd docker containerd containerd-shim-runc-v2 crun; do
         path=$(PATH=$UNPACKED/usr/bin:$UNPACKED/usr/sbin type -P "$program") ||
-            skip 'there is no Docker; run `make setup check`'
+            skip 'there is no Docker; make setup check unpacks one'
         ln -s "$path" /usr/local/bin
     done
     for path in /proc/sys/{fs,kernel,vm}; do mount --bind --read-only "$path" "$path"; done
@@ -29,12 +29,12 @@ exec crun --cgroup-manager disabled "$@"
 SCRIPT
 }
 
-# dockerd_start [NAME]: an engine at /run/NAME.sock, by default Docker's own.
+# dockerd_start NAME: an engine at /run/NAME.sock.
 dockerd_start() {
-    local name=${1:-docker}
+    local name=$1
     DETACH_LOG=$HARNESS/$name.log detach dockerd --host "unix:///run/$name.sock" \
         --data-root "/var/lib/$name" --exec-root "/run/$name" --pidfile "/run/$name.pid" \
-        --storage-driver vfs --bridge none --iptables=false --oom-score-adjust 0 >/dev/null
+        --storage-driver vfs --bridge none --iptables=false >/dev/null
     wait_until -t 40 curl --silent --fail --output /dev/null --unix-socket "/run/$name.sock" http://d/_ping ||
         fail "$(<"$HARNESS/$name.log")"
 }
@@ -43,7 +43,7 @@ dockerd_start() {
 dockerd_setup() {
     local program
     dockerd_prepare
-    dockerd_start
+    dockerd_start docker
     client_install
     install -D "$(PATH=$UNPACKED/bin:$UNPACKED/usr/bin type -P busybox)" "$HARNESS/box/bin/busybox"
     for program in sh sleep cat wc; do ln -s busybox "$HARNESS/box/bin/$program"; done

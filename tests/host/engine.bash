@@ -18,7 +18,7 @@ client_install() {
     write_script /usr/local/bin/api <<'SCRIPT'
 host=${DOCKER_HOST:-unix:///var/run/docker.sock}
 exec curl --silent --show-error --fail --unix-socket "${host#unix://}" --request "$1" \
-    ${3:+--data-binary "$3"} "http://docker/v1.41$2"
+    ${3:+--header 'Content-Type: application/json' --data-binary "$3"} "http://docker/v1.41$2"
 SCRIPT
     # new container|network|volume NAME [JSON-MEMBERS]
     write_script /usr/local/bin/new <<'SCRIPT'

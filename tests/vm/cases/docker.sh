@@ -46,9 +46,9 @@ env -i docker create --name unseen box sleep 1d
 touch typed
 exec sleep infinity
 SCRIPT
-start killed sweepsafe run --strays all --enforce -- ./composer
+start killed sweepsafe run --strays all,container,network,volume --enforce -- ./composer
 wait_until test -e composed || fail "$(cat killed.err)"
-start cancelled sweepsafe run --strays all --enforce --format json --output report -- ./typist
+start cancelled sweepsafe run --strays all,container,network,volume --enforce --format json --output report -- ./typist
 wait_until test -e typed || fail "$(cat cancelled.err)"
 
 step "the killed job's objects go at the next reap, but for the volume that the other has used"
@@ -81,7 +81,7 @@ docker run --detach --name agent --network none --volume /var/run/docker.sock:/s
 inside=/proc/$(docker inspect --format '{{.State.Pid}}' agent)/root/s
 test "$inside" -ef "${DOCKER_HOST#unix://}"
 SCRIPT
-sweepsafe run --strays all --protect container:agent --enforce -- ./lender
+sweepsafe run --strays all,container,network,volume --protect container:agent --enforce -- ./lender
 ping_from_agent() {
     curl --silent --fail --unix-socket "/proc/$(life_of docker agent)/root/s" http://docker/_ping
 }

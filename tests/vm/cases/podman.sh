@@ -30,7 +30,7 @@ expect_whole prod
 expect_whole left
 
 step 'a dry run names its container, and leaves it whole'
-capture sweepsafe run --strays all -- podman run --detach --name dry --network none box sleep 1d
+capture sweepsafe run --strays all,container -- podman run --detach --name dry --network none box sleep 1d
 expect_stderr 'WOULD_DELETE +container +dry@podman'
 expect_whole dry
 
@@ -44,7 +44,7 @@ podman rm redeployed
 podman create --name redeployed box sleep 1d
 podman create --name sidecar --network container:app box sleep 1d
 SCRIPT
-sweepsafe run --strays all --enforce --format json --output report -- ./suite
+sweepsafe run --strays all,container,network,volume --enforce --format json --output report -- ./suite
 capture cat report
 expect_things container:{app,sidecar}@podman=DELETED network:net@podman=DELETED \
     volume:named@podman=DELETED container:redeployed@podman=KEPT_PROTECTED
@@ -53,15 +53,18 @@ expect_json 'all(.strays[]; .verdict != "DELETED" or (.name | endswith("@podman"
 expect_whole prod
 prod=$(life_of podman prod)
 
-step "a killed job's container waits for a live job, and then goes at a reap"
+step "a killed job's container waits for a live job's Podman, and then goes at a reap"
 job_begin peer --one-job --strays container
 job_begin ci --one-job --strays container
 job ci podman run --detach --name orphan --network none box sleep 1d
 podman create --name newcomer box sleep 1d
 job_kill ci
+client=$(job peer detach podman events)
+wait_until grep -qx podman "/proc/$client/comm"
 reap --enforce
 expect_stray container '^orphan@podman$' KEPT_BUSY
-job_kill peer
+kill "$client"
+wait_until process_ended "$client"
 reap --enforce
 expect_stray container '^orphan@podman$' DELETED
 
