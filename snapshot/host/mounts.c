@@ -70,6 +70,7 @@ static struct mount_point mount_point_read(struct libmnt_fs *fs, char **lines)
 		.master_group = group_read(fs, "master:"),
 		.may_stall = mnt_fs_is_netfs(fs) || g_str_has_prefix(type, "fuse") ||
 			     g_str_equal(type, "autofs"),
+		.is_in_memory = g_str_equal(type, "tmpfs") || g_str_equal(type, "ramfs"),
 		.is_bind = g_strcmp0(mnt_fs_get_root(fs), "/") != 0,
 	};
 }

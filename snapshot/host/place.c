@@ -135,3 +135,12 @@ char *place_trace(const char *start, const char *path,
 	}
 	return reached;
 }
+
+bool place_is_sole_copy_from_before(const struct statx *status, gint64 wall_ns)
+{
+	/* After a move and then a write, only the time of the last reading is still old. */
+	return S_ISREG(status->stx_mode) && status->stx_size > 0 && status->stx_nlink == 1 &&
+	       (place_time_ns(status->stx_mtime) < wall_ns ||
+		place_time_ns(status->stx_atime) < wall_ns ||
+		(status->stx_mask & STATX_BTIME && place_time_ns(status->stx_btime) < wall_ns));
+}

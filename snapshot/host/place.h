@@ -41,3 +41,6 @@ bool place_is_within(const char *path, const char *directory);
  */
 char *place_trace(const char *start, const char *path,
 		  char *(*read_link)(const char *step, const void *data), const void *data);
+
+/* Whether it is a file with contents and one name, and any of its dates is before that time. */
+bool place_is_sole_copy_from_before(const struct statx *status, gint64 wall_ns);

@@ -89,3 +89,10 @@ bool privileges_check_unmount(const char *target, GError **error)
 		     "unmount that first",
 		     target);
 }
+
+bool privileges_lack_sight(void)
+{
+	g_autoptr(Capabilities) now = cap_get_proc();
+
+	return !holds(now, CAP_SYS_PTRACE);
+}

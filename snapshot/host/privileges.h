@@ -21,3 +21,6 @@ bool privileges_keep(enum privileges set, GError **error);
 bool privileges_check_scope(const struct scope *scope, GError **error);
 /* The same for detaching a mount. */
 bool privileges_check_unmount(const char *target, GError **error);
+
+/* Whether it lacks what it takes to look into every process. */
+bool privileges_lack_sight(void);

@@ -212,6 +212,27 @@ char **process_strings(pid_t pid, const char *file)
 	return g_strv_builder_end(words);
 }
 
+char *process_link(pid_t pid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+
+	return g_file_read_link(path, NULL);
+}
+
+bool process_is_hidden(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/cwd", pid);
+	struct process process;
+
+	/* One that is exiting is hidden too, and holds nothing for long. */
+	if (readlink(path, &(char){ 0 }, 1) >= 0 || (errno != EACCES && errno != EPERM) ||
+	    process_read(pid, &process) == ANSWER_NO)
+		return false;
+
+	g_auto(GStrv) words = process_strings(pid, "cmdline");
+	return words[0];
+}
+
 bool process_has_inner_pid(pid_t pid, pid_t inner)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);

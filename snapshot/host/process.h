@@ -52,6 +52,11 @@ GArray *process_list(GError **error);
 /* The words of /proc/PID/cmdline or environ. Empty if they cannot be read. */
 char **process_strings(pid_t pid, const char *file);
 
+/* Where /proc/PID/cwd or exe leads, or NULL. */
+char *process_link(pid_t pid, const char *name);
+/* Whether the kernel refuses to show us its descriptors, as it does without CAP_SYS_PTRACE. */
+bool process_is_hidden(pid_t pid);
+
 /* Whether it goes by that number in a pid namespace below this one. */
 bool process_has_inner_pid(pid_t pid, pid_t inner);
 

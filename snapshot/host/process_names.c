@@ -19,8 +19,7 @@ char *process_program(const struct process *process)
 char **process_aliases(const struct process *process)
 {
 	g_auto(GStrv) words = process_strings(process->pid, "cmdline");
-	g_autofree char *link = g_strdup_printf("/proc/%d/exe", process->pid);
-	g_autofree char *program = g_file_read_link(link, NULL);
+	g_autofree char *program = process_link(process->pid, "exe");
 	GPtrArray *names = g_ptr_array_new();
 	char **operand = words[0] ? words + 1 : words;
 

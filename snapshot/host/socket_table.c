@@ -15,6 +15,14 @@ static void row_free(void *row)
 	g_free(row);
 }
 
+/* NULL for a relative path, which says nothing. */
+static char *unix_address(const char *name, size_t length)
+{
+	if (length > 1 && !*name)
+		return g_strdup_printf("@%.*s", (int)length - 1, name + 1);
+	return length > 0 && *name == '/' ? g_strndup(name, length) : NULL;
+}
+
 /* An accepted socket has its listener's name, and a client's has none. */
 static void unix_row_fill(struct socket_row *row, struct nlmsghdr *header)
 {
@@ -26,9 +34,8 @@ static void unix_row_fill(struct socket_row *row, struct nlmsghdr *header)
 	for (struct rtattr *field = (struct rtattr *)(message + 1); RTA_OK(field, left);
 	     field = RTA_NEXT(field, left)) {
 		named |= field->rta_type == UNIX_DIAG_NAME;
-		if (field->rta_type == UNIX_DIAG_NAME && *(char *)RTA_DATA(field) == '/' &&
-		    !row->address)
-			row->address = g_strndup(RTA_DATA(field), RTA_PAYLOAD(field));
+		if (field->rta_type == UNIX_DIAG_NAME && !row->address)
+			row->address = unix_address(RTA_DATA(field), RTA_PAYLOAD(field));
 		if (field->rta_type == UNIX_DIAG_PEER)
 			peer = *(guint32 *)RTA_DATA(field);
 		if (field->rta_type == UNIX_DIAG_VFS)

@@ -5,8 +5,8 @@
 
 struct socket_row {
 	guint64 inode;
-	char *address;	    /* "port 80", or a Unix socket's path; NULL if it has neither */
-	guint64 peer;	    /* of a connected Unix stream socket with a name; else 0 */
+	char *address; /* "port 80", or a Unix socket's path or @name; NULL if it has neither */
+	guint64 peer;  /* of a connected Unix stream socket with a name; else 0 */
 	guint64 file_inode; /* of the file that a Unix socket is bound to, or 0 */
 };
 

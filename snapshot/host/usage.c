@@ -3,6 +3,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
 #include "snapshot/host/place.h"
+#include "snapshot/host/privileges.h"
 #include "snapshot/host/process.h"
 #include "snapshot/host/tree.h"
 
@@ -31,6 +32,7 @@ struct usage {
 	struct view *view;
 	struct dependents *dependents;
 	gint64 taken_ms;
+	GArray *hidden; /* pid_t: the processes that root could not look into */
 };
 
 static guint key_hash(const void *data)
@@ -150,8 +152,14 @@ struct usage *usage_survey(GError **error)
 	usage->dependents = dependents_new(view);
 	usage->users = g_hash_table_new_full(key_hash, key_equal, g_free,
 					     (GDestroyNotify)g_ptr_array_unref);
-	for (guint i = 0; i < pids->len; i++)
+	usage->hidden = g_array_new(false, false, sizeof(pid_t));
+
+	bool may_be_blind = geteuid() == 0 && privileges_lack_sight();
+	for (guint i = 0; i < pids->len; i++) {
 		process_note(usage, g_array_index(pids, pid_t, i));
+		if (may_be_blind && process_is_hidden(g_array_index(pids, pid_t, i)))
+			g_array_append_val(usage->hidden, g_array_index(pids, pid_t, i));
+	}
 	dependents_note_pinned(usage->dependents);
 	/* Anyone may read this, so it shows the locks of other users' processes too. */
 	table_note(usage, AT_FDCWD, "/proc/locks", 0);
@@ -163,7 +171,17 @@ void usage_free(struct usage *usage)
 	g_hash_table_unref(usage->users);
 	dependents_free(usage->dependents);
 	view_free(usage->view);
+	g_array_unref(usage->hidden);
 	g_free(usage);
+}
+
+pid_t usage_hidden_outsider(const struct usage *usage, GHashTable *insiders)
+{
+	for (guint i = 0; i < usage->hidden->len; i++)
+		if (!g_hash_table_contains(insiders,
+					   GINT_TO_POINTER(g_array_index(usage->hidden, pid_t, i))))
+			return g_array_index(usage->hidden, pid_t, i);
+	return 0;
 }
 
 gint64 usage_taken_ms(const struct usage *usage)

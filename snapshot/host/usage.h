@@ -21,3 +21,6 @@ gint64 usage_taken_ms(const struct usage *usage);
 /* For YES, *why says who uses it; for UNKNOWN, what could not be read. */
 enum answer usage_find(const struct usage *usage, const struct usage_question *question,
 		       char **why);
+
+/* A process, other than these, that root could not look into for lack of CAP_SYS_PTRACE; or 0. */
+pid_t usage_hidden_outsider(const struct usage *usage, GHashTable *insiders);

@@ -202,7 +202,14 @@ enum answer stray_path_in_use(struct stray_sight *look, const char *real, bool i
 			return ANSWER_YES;
 		}
 	}
-	return usage_find(look->usage, &question, why);
+
+	enum answer used = usage_find(look->usage, &question, why);
+	pid_t hidden = used == ANSWER_NO ? usage_hidden_outsider(look->usage, look->insiders) : 0;
+	if (hidden)
+		*why = g_strdup_printf(
+			"process %d may be using it; looking into that needs CAP_SYS_PTRACE",
+			hidden);
+	return hidden ? ANSWER_UNKNOWN : used;
 }
 
 static bool is_part(const struct scope *scope, const char *real)
@@ -237,6 +244,20 @@ bool stray_path_is_agents(const struct stray_sight *look, const char *real)
 			return true;
 	}
 	return is_part(scope, real);
+}
+
+gint64 stray_unseen_since_ns(const struct stray_sight *look, const char *name)
+{
+	g_autofree char *path = g_strdup(name);
+
+	for (char *end = path + strlen(path); look->accounted && end; end = strrchr(path, '/')) {
+		*end = '\0';
+
+		const gint64 *later_ns = g_hash_table_lookup(look->accounted, path);
+		if (later_ns)
+			return MAX(*later_ns, look->seen_wall_ns);
+	}
+	return look->seen_wall_ns;
 }
 
 bool stray_date_is_old(const struct stray_sight *look, gint64 wall_ns)

@@ -26,11 +26,14 @@ typedef struct stray {
 struct stray_sight {
 	struct sight *sight; /* with the scope of the run, whose agents are no strays */
 	gint64 since_boot_ms, since_wall_ms; /* when the run began */
-	gint64 until_wall_ns;		     /* when its watch ended, or 0 if that goes on */
+	gint64 seen_wall_ns, until_wall_ns;  /* its watch ended between these; 0 if that goes on */
 	gint64 min_uid;
-	GHashTable *going;	 /* the ids of the strays that go before this one */
-	GHashTable *insiders;	 /* the pids whose use does not count */
-	GHashTable *own_pids;	 /* the run's processes that nothing spares */
+	GHashTable *going;    /* the ids of the strays that go before this one */
+	GHashTable *insiders; /* the pids whose use does not count */
+	GHashTable *own_pids; /* the run's processes that nothing spares */
+	/* These two are NULL while the watch goes on. See last_writes.h. */
+	GHashTable *held_inodes; /* what those have open to write, and where they work */
+	GHashTable *accounted;	 /* a name to a later time than seen_wall_ns, for that thing */
 	struct usage *usage;	 /* NULL until it is needed */
 	struct engines *engines; /* NULL where only one stray is looked at */
 };
@@ -105,8 +108,17 @@ bool stray_pid_is_going(const struct stray_sight *look, pid_t pid);
  * stray. */
 enum answer stray_path_in_use(struct stray_sight *look, const char *real, bool is_mount,
 			      char **why);
-/* The watcher sees little below the top, and anybody may have moved or put something there. */
+/* The job may have moved anything there, and anybody may have written to it since the watch ended.
+ */
 enum answer stray_path_holds_anothers(const struct stray_sight *look, const char *real, char **why);
+/* The same for what cannot be restored, as the files of a tmpfs cannot. */
+enum answer stray_perishable_holds_anothers(const struct stray_sight *look, const char *real,
+					    char **why);
+/* Whether somebody else may have used the segment with that key since the watch ended. */
+enum answer stray_segment_was_anothers(const struct stray_sight *look, const char *key, char **why);
+/* The wall time after which nobody may have seen who wrote to a path or a segment; 0 if the watch
+ * goes on. */
+gint64 stray_unseen_since_ns(const struct stray_sight *look, const char *name);
 /* Whether a resolved path lies in an agent's part or extra, or in what could be one. */
 bool stray_path_is_agents(const struct stray_sight *look, const char *real);
 /* Whether a file's date is from before the run. */

@@ -1,23 +1,47 @@
 /* Whether what lies in a run's own file or directory may be somebody else's. */
 #include "policy/base/clock.h"
+#include "policy/temp_name.h"
 #include "snapshot/host/place.h"
 #include "snapshot/kinds/stray.h"
 
+/* Files are dated by a clock that moves only at a tick. */
+#define TICK_MS 10
+
 struct search {
 	const struct stray_sight *look;
+	bool perishes;
+	gint64 until_ns; /* the wall time after which nobody saw who wrote to it, or 0 */
 	struct statx top;
+	bool is_private;
+	GHashTable *workplaces; /* inodes: directories where the run's processes work alone */
 	char *why;
 };
 
-/* The run's processes may go on writing to what they had open, so inside only a birth counts. */
+static bool is_held_by_run(const struct search *search, const struct statx *status)
+{
+	return search->look->held_inodes &&
+	       g_hash_table_contains(search->look->held_inodes, GSIZE_TO_POINTER(status->stx_ino));
+}
+
+/* A server that runs as an account of its own shuts everybody else out of its directory. */
+static bool is_workplace(const struct search *search, const struct statx *status)
+{
+	return S_ISDIR(status->stx_mode) && status->stx_uid != 0 &&
+	       !(status->stx_mode & (S_IWGRP | S_IRWXO)) && is_held_by_run(search, status);
+}
+
+/* The run's processes go on writing to what they have open, and nobody else finds a private tree.
+ */
 static bool date_is_late(const struct search *search, const struct statx *status)
 {
-	gint64 date_ns =
-		S_ISDIR(search->top.stx_mode)
-			? (status->stx_mask & STATX_BTIME ? place_time_ns(status->stx_btime) : 0)
-			: place_time_ns(status->stx_mtime);
-
-	return date_ns > search->look->until_wall_ns;
+	if (g_hash_table_size(search->workplaces) > 0)
+		return false;
+	if (status->stx_mask & STATX_BTIME && place_time_ns(status->stx_btime) > search->until_ns)
+		return true;
+	return !S_ISDIR(status->stx_mode) &&
+	       !(search->is_private && S_ISDIR(search->top.stx_mode)) &&
+	       !is_held_by_run(search, status) &&
+	       place_time_ns(status->stx_mtime) > search->until_ns;
 }
 
 /* A hard link to an older file is no loss. */
@@ -27,7 +51,11 @@ static const char *foreignness(const struct search *search, const struct statx *
 	    (S_ISDIR(status->stx_mode) || status->stx_nlink == 1) &&
 	    stray_date_is_old(search->look, place_time_ns(status->stx_btime)))
 		return "is older than the run";
-	if (search->look->until_wall_ns && date_is_late(search, status))
+	if (search->perishes &&
+	    place_is_sole_copy_from_before(status,
+					   (search->look->since_wall_ms - TICK_MS) * NS_PER_MS))
+		return "may be the only copy of an older file";
+	if (search->until_ns && date_is_late(search, status))
 		return "was written after the run's watcher had ended";
 	if (sight_agent_with_uid(search->look->sight, status->stx_uid))
 		return "is an agent's";
@@ -47,21 +75,42 @@ static enum tree_step entry_weigh(const struct tree_entry *entry, void *data)
 		tree_trouble(entry);
 		return TREE_SKIP;
 	}
-	if (tree_is_top(entry))
+	if (tree_is_top(entry)) {
 		search->top = status;
+		search->is_private = temp_name_is_random(entry->name);
+		if (search->is_private)
+			search->until_ns = MAX(search->until_ns, search->look->until_wall_ns);
+	}
 
 	const char *what = place_is_mount(&status) ? NULL : foreignness(search, &status);
 	if (what)
 		search->why = g_strdup_printf("it holds %s, which %s", entry->name, what);
+	if (is_workplace(search, &status))
+		g_hash_table_add(search->workplaces, GSIZE_TO_POINTER(status.stx_ino));
 	return what ? TREE_STOP : TREE_ENTER;
 }
 
-enum answer stray_path_holds_anothers(const struct stray_sight *look, const char *real, char **why)
+static void directory_leave(const struct tree_entry *entry, void *data)
 {
-	struct search search = { .look = look };
+	struct search *search = data;
+	struct statx status;
+
+	if (g_hash_table_size(search->workplaces) > 0 &&
+	    place_stat(entry->parent_fd, entry->name, &status))
+		g_hash_table_remove(search->workplaces, GSIZE_TO_POINTER(status.stx_ino));
+}
+
+static enum answer contents_weigh(const struct stray_sight *look, const char *real, bool perishes,
+				  char **why)
+{
+	g_autoptr(GHashTable) workplaces = g_hash_table_new(NULL, NULL);
+	struct search search = { .look = look,
+				 .perishes = perishes,
+				 .until_ns = stray_unseen_since_ns(look, real),
+				 .workplaces = workplaces };
 	g_autoptr(GError) error = NULL;
 
-	tree_walk(real, &(struct tree_visitor){ entry_weigh, NULL, &search }, &error);
+	tree_walk(real, &(struct tree_visitor){ entry_weigh, directory_leave, &search }, &error);
 	if (search.why) {
 		*why = search.why;
 		return ANSWER_YES;
@@ -69,4 +118,15 @@ enum answer stray_path_holds_anothers(const struct stray_sight *look, const char
 	if (error || clock_left_ms(look->sight->deadline_ms) == 0)
 		*why = g_strdup(error ? error->message : "the deadline passed (--deadline)");
 	return *why ? ANSWER_UNKNOWN : ANSWER_NO;
+}
+
+enum answer stray_path_holds_anothers(const struct stray_sight *look, const char *real, char **why)
+{
+	return contents_weigh(look, real, false, why);
+}
+
+enum answer stray_perishable_holds_anothers(const struct stray_sight *look, const char *real,
+					    char **why)
+{
+	return contents_weigh(look, real, true, why);
 }

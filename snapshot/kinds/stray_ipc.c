@@ -1,4 +1,5 @@
 /* System V objects and POSIX queues. Only a segment names its creator. */
+#include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
 #include "snapshot/host/process.h"
 #include "snapshot/kinds/ipc.h"
@@ -43,15 +44,48 @@ static guint attachments_count(pid_t pid, const char *id)
 	return pieces ? g_strv_length(pieces) - 1 : 0;
 }
 
+static bool segment_read(const char *key, struct shmid_ds *segment, char **why)
+{
+	if (shmctl((int)g_ascii_strtoll(strchr(key, ' ') + 1, NULL, 10), IPC_STAT, segment) >= 0)
+		return true;
+	*why = g_strdup_printf("cannot examine it: %s", g_strerror(errno));
+	return false;
+}
+
+enum answer stray_segment_was_anothers(const struct stray_sight *look, const char *key, char **why)
+{
+	gint64 until_ns = stray_unseen_since_ns(look, key);
+	struct shmid_ds segment;
+
+	if (!until_ns)
+		return ANSWER_NO;
+	if (!segment_read(key, &segment, why))
+		return ANSWER_UNKNOWN;
+	/* These times are in whole seconds, so a use in the watch's last second counts as later. */
+	if (!segment.shm_lpid ||
+	    (MAX(segment.shm_atime, segment.shm_dtime) + 1) * NS_PER_SECOND <= look->seen_wall_ns ||
+	    g_hash_table_contains(look->own_pids, GINT_TO_POINTER(segment.shm_lpid)) ||
+	    segment.shm_lpid == segment.shm_cpid ||
+	    (until_ns > look->seen_wall_ns &&
+	     MAX(segment.shm_atime, segment.shm_dtime) * NS_PER_SECOND <= until_ns))
+		return ANSWER_NO;
+	*why = g_strdup_printf("process %d used it last, when the run's watcher may have ended",
+			       segment.shm_lpid);
+	return ANSWER_YES;
+}
+
+static STRAY_FACT(was_anothers)
+{
+	return stray_segment_was_anothers(look, stray->key, why);
+}
+
 static STRAY_FACT(is_attached)
 {
 	const char *id = strchr(stray->key, ' ') + 1;
 	struct shmid_ds segment;
 
-	if (shmctl((int)g_ascii_strtoll(id, NULL, 10), IPC_STAT, &segment) < 0) {
-		*why = g_strdup_printf("cannot examine it: %s", g_strerror(errno));
+	if (!segment_read(stray->key, &segment, why))
 		return ANSWER_UNKNOWN;
-	}
 
 	gint64 staying = (gint64)segment.shm_nattch;
 	g_autoptr(GArray) pids = staying ? process_list(NULL) : NULL;
@@ -65,4 +99,5 @@ static STRAY_FACT(is_attached)
 
 const struct lister ipc_lister = { .list = objects_list,
 				   .observe = object_observe,
+				   .is_guarded = was_anothers,
 				   .is_in_use = is_attached };

@@ -6,9 +6,6 @@
 #include "snapshot/host/place.h"
 #include "snapshot/kinds/stray.h"
 
-#include <linux/magic.h>
-#include <sys/statfs.h>
-
 static STRAY_LIST(mounts_list)
 {
 	const GArray *mounts = sight_mounts(look->sight, error);
@@ -57,11 +54,9 @@ static GPtrArray *perishables_list(struct stray_sight *look, const char *real, G
 	for (guint i = 0; mounts && i < mounts->len; i++) {
 		const struct mount_point *point = MOUNT_AT(mounts, i);
 		g_autofree char *prefix = g_strconcat(point->target, "/", NULL);
-		struct statfs status;
 		guint showings = 0;
 
-		if (!place_is_within(point->target, real) || point->may_stall ||
-		    statfs(point->target, &status) < 0 || status.f_type != TMPFS_MAGIC)
+		if (!place_is_within(point->target, real) || !point->is_in_memory)
 			continue;
 		for (guint other = 0; other < mounts->len; other++)
 			showings += MOUNT_AT(mounts, other)->device == point->device &&
@@ -83,7 +78,7 @@ static enum answer perishables_weigh(struct stray_sight *look, const char *real,
 		*why = g_strdup(error->message);
 	for (guint i = 0; found == ANSWER_NO && i < paths->len; i++)
 		found = for_use ? stray_path_in_use(look, paths->pdata[i], true, why)
-				: stray_path_holds_anothers(look, paths->pdata[i], why);
+				: stray_perishable_holds_anothers(look, paths->pdata[i], why);
 	return found;
 }
 

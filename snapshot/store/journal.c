@@ -241,6 +241,13 @@ bool journal_give_up_home(struct store *store, struct removal *removal, bool *wo
 	return intent_commit(store, error);
 }
 
+bool journal_disown(struct store *store, const struct removal *removal, GError **error)
+{
+	SQL_DO(store, "UPDATE removal SET own = 0 WHERE token = ? AND state = 'held'",
+	       removal->token);
+	return sql_finish(store, error);
+}
+
 bool journal_delete(struct store *store, const struct removal *removal, GError **error)
 {
 	markers_delete(store, MARKER_REMOVAL, removal->token);

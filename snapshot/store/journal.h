@@ -103,3 +103,6 @@ GPtrArray *journal_older_than(struct store *store, gint64 keep_ms, gint64 keep_o
 			      GError **error);
 /* An agent's removals that have been restored, or are being. */
 GPtrArray *journal_restores_of(struct store *store, const char *agent, GError **error);
+
+/* From now on its home is kept as long as the rest of it, as if it were no run's own. */
+bool journal_disown(struct store *store, const struct removal *removal, GError **error);

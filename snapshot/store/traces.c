@@ -119,3 +119,8 @@ bool traces_show_anothers(struct store *store, const struct run *run, const char
 
 	return sql_finish(store, NULL) && found;
 }
+
+struct process trace_process(const struct trace *trace)
+{
+	return process_of_part(&(struct part){ .name = trace->name, .born_ns = trace->born_ns });
+}

@@ -18,13 +18,18 @@
 #define TRACE_GROUP "group"	/* the name; the gid; the same */
 #define TRACE_MOUNT \
 	"mount" /* the path; the id of its top mount; 0. It says only that it was seen */
-#define TRACE_WATCH \
-	"watch" /* ""; 0; a wall time by which the watch will have ended or told again */
-#define TRACE_FILES "files"   /* /etc/passwd or /etc/group; its inode and ctime when last read */
-#define TRACE_IPC "ipc"	      /* "shm ID"; 0; its ctime when first seen */
-#define TRACE_UID "uid"	      /* an agent's id; its uid; the wall time of its going, or 0 */
-#define TRACE_AGENT "agent"   /* an agent's id; proves nothing, and only says who made it */
-#define TRACE_ENGINE "engine" /* the socket of the run's Docker; proves nothing */
+/* ""; a wall time up to which it has seen all; one by which it will have ended or told again. */
+#define TRACE_WATCH "watch"
+#define TRACE_FILES "files" /* /etc/passwd or /etc/group; its inode and ctime when last read */
+#define TRACE_IPC "ipc"	    /* "shm ID"; 0; its ctime when first seen */
+/* A path; `mark` says why its maker's proof has a gap. With the name "", events were lost. */
+#define TRACE_GAP "gap"
+/* A path or a segment; 0; a wall time up to which all writes to it are the run's. A sweep saves it.
+ */
+#define TRACE_ACCOUNTED "accounted"
+#define TRACE_UID "uid"		  /* an agent's id; its uid; the wall time of its going, or 0 */
+#define TRACE_AGENT "agent"	  /* an agent's id; proves nothing, and only says who made it */
+#define TRACE_ENGINE "engine"	  /* the socket of the run's Docker; proves nothing */
 #define TRACE_INDIRECT "indirect" /* a stray's id; a client in a container may have made it */
 #define TRACE_LET_GO "let-go"	  /* a stray's id; it stays for good, and `mark` says why */
 /*
@@ -48,6 +53,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 
 /* For a TRACE_PROCESS: reads the process, if it is the run's alone and still runs. */
 bool trace_find_process(const struct trace *trace, struct process *process);
+
+/* The process of a TRACE_PROCESS. */
+struct process trace_process(const struct trace *trace);
 
 /* In a transaction. A closed run takes no more. */
 void traces_save(struct store *store, const struct run *run, const struct trace *trace);

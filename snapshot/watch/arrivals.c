@@ -255,7 +255,7 @@ void arrivals_settle(struct arrivals *arrivals, arrival_taker *take, void *data)
 			     is_runs(arrival) && !was_made_by_run(arrivals, arrival)
 				     ? NULL
 				     : arrival->origin,
-			     data);
+			     arrival->mover != 0, data);
 		g_hash_table_iter_remove(&waiting);
 	}
 	arrivals->round++;

@@ -39,6 +39,6 @@ void arrivals_stamp(struct arrivals *arrivals, int dir_fd);
 
 /* `origin` is NULL if the maker is unknown. */
 typedef void arrival_taker(const char *name, const struct file_stamp *stamp, struct origin *origin,
-			   void *data);
+			   bool was_renamed, void *data);
 /* Hands over those that exist, and that have had no event since their stamp. */
 void arrivals_settle(struct arrivals *arrivals, arrival_taker *take, void *data);

@@ -2,11 +2,9 @@
 
 #include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
-#include "snapshot/watch/fan.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 
 /* A directory that was asked for, or one on the way to it. */
 struct marked {
@@ -16,16 +14,7 @@ struct marked {
 	GBytes *handle; /* what events call it; NULL while it does not exist */
 };
 
-/* Each mark pins an inode in the kernel's memory. */
-#define MOST_FOLLOWED 2000
-
-struct followed {
-	const char *directory;
-	char name[];
-};
-
 struct directories {
-	GHashTable *followed; /* by handle */
 	struct fan *fan;
 	GPtrArray *marks; /* struct marked, each after its parent */
 	GHashTable *unwatched;
@@ -99,7 +88,8 @@ static bool marked_refresh(struct directories *directories, struct marked *marke
 	marked->handle = fd < 0 ? NULL : fan_handle(fd, &cause);
 	if (marked->handle && earlier && g_bytes_equal(marked->handle, earlier))
 		return true;
-	if (marked->handle && fan_mark(directories->fan, fd, marked->mask, &cause)) {
+	if (marked->handle &&
+	    fan_mark(directories->fan, fd, FAN_MARK_INODE, marked->mask, &cause)) {
 		if (reader && marked->wanted)
 			directory_rescan(marked, fd, reader);
 		return true;
@@ -136,8 +126,6 @@ struct directories *directories_open(GError **error)
 
 	directories->marks = g_ptr_array_new_with_free_func(marked_free);
 	directories->unwatched = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-	directories->followed = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-						      (GDestroyNotify)g_bytes_unref, g_free);
 	directories->fan = fan_open(error);
 	return directories->fan ? g_steal_pointer(&directories) : NULL;
 }
@@ -146,7 +134,6 @@ void directories_close(struct directories *directories)
 {
 	g_clear_pointer(&directories->fan, fan_close);
 	g_hash_table_unref(directories->unwatched);
-	g_hash_table_unref(directories->followed);
 	g_ptr_array_unref(directories->marks);
 	g_free(directories);
 }
@@ -156,40 +143,26 @@ GHashTable *directories_unwatched(const struct directories *directories)
 	return directories->unwatched;
 }
 
-GBytes *directories_follow(struct directories *directories, const char *directory, const char *name)
+static GBytes *follow(struct directories *directories, int fd, unsigned reach, guint64 mask)
 {
-	const struct marked *parent = marked_find(directories, directory);
+	g_autofree char *cause = NULL;
+	g_autoptr(GBytes) handle = fan_handle(fd, &cause);
 
-	if (!parent || g_hash_table_size(directories->followed) >= MOST_FOLLOWED)
-		return NULL;
-
-	g_autofree char *path = g_build_filename(directory, name, NULL), *cause = NULL;
-	AUTO_FD int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	struct stat status;
-	if (fd < 0 || fstat(fd, &status) < 0 ||
-	    !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
-		return NULL;
-
-	GBytes *handle = fan_handle(fd, &cause);
-	if (!handle || g_hash_table_contains(directories->followed, handle) ||
-	    !fan_mark(directories->fan, fd,
-		      S_ISDIR(status.st_mode) ? DIRECTORY_APPEARING | FAN_ONDIR : FAN_MODIFY,
-		      &cause)) {
-		g_clear_pointer(&handle, g_bytes_unref);
-		return NULL;
-	}
-
-	struct followed *followed = g_malloc(sizeof *followed + strlen(name) + 1);
-	followed->directory = parent->path;
-	memcpy(followed->name, name, strlen(name) + 1);
-	g_hash_table_insert(directories->followed, handle, followed);
-	return handle;
+	return handle && fan_mark(directories->fan, fd, reach, mask, &cause)
+		       ? g_steal_pointer(&handle)
+		       : NULL;
 }
 
-void directories_unfollow(struct directories *directories, GBytes *token)
+GBytes *directories_follow(struct directories *directories, int fd, guint64 mask)
 {
-	if (token)
-		g_hash_table_remove(directories->followed, token);
+	return follow(directories, fd, FAN_MARK_INODE, mask);
+}
+
+GBytes *directories_follow_file_system(struct directories *directories, int fd, guint64 mask)
+{
+	g_autoptr(GBytes) handle = follow(directories, fd, FAN_MARK_FILESYSTEM, mask);
+
+	return handle ? fan_file_system_of(handle) : NULL;
 }
 
 int directories_fd(const struct directories *directories)
@@ -213,13 +186,9 @@ struct drain {
 static void event_take(const struct fan_event *event, void *data)
 {
 	struct drain *drain = data;
-	const struct followed *followed =
-		g_hash_table_lookup(drain->directories->followed, event->directory);
 
-	if (followed)
-		drain->reader->take(&(struct change){ followed->directory, followed->name,
-						      FAN_MODIFY, event->pid },
-				    drain->reader->data);
+	if (drain->reader->take_any)
+		drain->reader->take_any(event, drain->reader->any_data);
 	for (guint i = 0; i < drain->directories->marks->len; i++) {
 		const struct marked *marked = drain->directories->marks->pdata[i];
 		const struct change change = { marked->path, event->name, event->mask, event->pid };

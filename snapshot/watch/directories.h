@@ -1,8 +1,8 @@
 /* Tells who changes the entries of some directories, whatever comes to be at their paths. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "snapshot/watch/fan.h"
+
 #include <sys/fanotify.h>
 
 #define DIRECTORY_APPEARING (FAN_CREATE | FAN_MOVED_TO)
@@ -33,12 +33,11 @@ bool directories_mark(struct directories *directories, GError **error);
 GHashTable *directories_unwatched(const struct directories *directories);
 
 /*
- * Watches one entry of a directory that was added: what is made directly in it, or for a file what
- * is written to it, comes as FAN_MODIFY of the entry. Gives a token to end that with, or NULL.
+ * Each asks for more events, of a file or directory or of its whole file system, and gives what
+ * they will call it; or NULL. They come to a reader's take_any.
  */
-GBytes *directories_follow(struct directories *directories, const char *directory,
-			   const char *name);
-void directories_unfollow(struct directories *directories, GBytes *token);
+GBytes *directories_follow(struct directories *directories, int fd, guint64 mask);
+GBytes *directories_follow_file_system(struct directories *directories, int fd, guint64 mask);
 
 /* Readable while there is something to drain. */
 int directories_fd(const struct directories *directories);
@@ -46,6 +45,8 @@ int directories_fd(const struct directories *directories);
 struct change_reader {
 	void (*take)(const struct change *change, void *data);
 	void *data;
+	fan_handler take_any; /* gets every event as it came; may be NULL */
+	void *any_data;
 };
 
 /*

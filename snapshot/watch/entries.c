@@ -11,9 +11,10 @@
 struct entry {
 	struct file_stamp stamp;
 	struct origin *origin; /* NULL if its maker is unknown */
-	GBytes *followed;      /* see directories_follow(), or NULL */
-	bool rewritten : 1;    /* by somebody else */
-	bool covered : 1;      /* the stamp is that of a namespace that is mounted on it */
+	struct tree *tree;     /* NULL unless it is the run's, and can hold anything */
+	bool rewritten : 1;    /* by somebody else, or it may have been */
+	bool has_gap : 1;
+	bool covered : 1; /* the stamp is that of a namespace that is mounted on it */
 	bool surveyed : 1, missing : 1, due : 1, saved : 1;
 	char name[];
 };
@@ -23,7 +24,7 @@ struct entries {
 	char *directory, *glob;
 	bool of_namespaces;
 	struct trace_queue *queue;
-	struct directories *directories;
+	struct trees *trees;
 	struct arrivals *arrivals;
 	GHashTable *names;
 	bool any_due;
@@ -41,7 +42,7 @@ static void entry_free(void *name)
 }
 
 struct entries *entries_new(const char *kind, const char *directory, const char *glob,
-			    struct directories *directories, struct trace_queue *queue)
+			    struct trees *trees, struct trace_queue *queue)
 {
 	const struct entries entries = {
 		.kind = kind,
@@ -49,7 +50,7 @@ struct entries *entries_new(const char *kind, const char *directory, const char 
 		.glob = g_strdup(glob),
 		.of_namespaces = g_str_equal(kind, TRACE_NETNS),
 		.queue = queue,
-		.directories = directories,
+		.trees = trees,
 		.arrivals = arrivals_new(),
 		.names = g_hash_table_new_full(g_str_hash, g_str_equal, entry_free, NULL),
 	};
@@ -57,8 +58,14 @@ struct entries *entries_new(const char *kind, const char *directory, const char 
 	return g_memdup2(&entries, sizeof entries);
 }
 
+static void tree_let_go(void *name, G_GNUC_UNUSED void *same, void *trees)
+{
+	trees_let_go(trees, entry_of(name)->tree);
+}
+
 void entries_free(struct entries *entries)
 {
+	g_hash_table_foreach(entries->names, tree_let_go, entries->trees);
 	g_free(entries->directory);
 	g_free(entries->glob);
 	arrivals_free(entries->arrivals);
@@ -96,7 +103,28 @@ static void entry_retract(struct entries *entries, struct entry *entry)
 static void entry_forget(struct entries *entries, struct entry *entry)
 {
 	entry_retract(entries, entry);
-	directories_unfollow(entries->directories, entry->followed);
+	trees_let_go(entries->trees, entry->tree);
+
+	g_autofree char *name = entry->has_gap ? entry_trace_name(entries, entry) : NULL;
+	if (name)
+		trace_queue_drop(entries->queue, TRACE_GAP, name);
+}
+
+void entries_spoil(void *owner, void *its, const char *gap)
+{
+	struct entries *entries = owner;
+	struct entry *entry = its;
+
+	entry->rewritten = true;
+	entry_retract(entries, entry);
+	if (!gap)
+		return;
+
+	g_autofree char *name = entry_trace_name(entries, entry);
+	struct trace *trace = trace_new(TRACE_GAP, name);
+	trace->mark = g_strdup(gap);
+	trace_queue_put(entries->queue, trace);
+	entry->has_gap = true;
 }
 
 void entries_enter(struct entries *entries, const struct change *change, struct origin *origin,
@@ -112,8 +140,7 @@ void entries_enter(struct entries *entries, const struct change *change, struct 
 		entry_forget(entries, entry);
 		g_hash_table_remove(entries->names, change->name);
 	} else if (entry && entry_is_own(entry) && origin->ours != ANSWER_YES) {
-		entry->rewritten = true;
-		entry_retract(entries, entry);
+		entries_spoil(entries, entry, NULL);
 	}
 }
 
@@ -182,7 +209,7 @@ void entries_stamp(struct entries *entries, enum survey survey)
 }
 
 static void entry_add(const char *name, const struct file_stamp *stamp, struct origin *origin,
-		      void *data)
+		      bool was_renamed, void *data)
 {
 	struct entries *entries = data;
 	size_t name_bytes = strlen(name) + 1;
@@ -202,8 +229,18 @@ static void entry_add(const char *name, const struct file_stamp *stamp, struct o
 		entry->missing = !entry_stands(entries, entry, fd);
 	} else if (entry_is_own(entry) && !g_str_equal(entries->kind, TRACE_EXTRA)) {
 		/* Whoever comes first makes a directory that many share, such as pytest's. */
-		entry->followed =
-			directories_follow(entries->directories, entries->directory, name);
+		g_autofree char *path = entry_trace_name(entries, entry);
+		/* What Podman keeps of an object is no business of the proof. */
+		const struct tree_request request = {
+			.path = path,
+			.was_renamed = was_renamed,
+			.only_top = !g_str_equal(entries->kind, TRACE_TMP) &&
+				    !g_str_equal(entries->kind, TRACE_HOME),
+			.owner = entries,
+			.entry = entry
+		};
+
+		entry->tree = trees_follow(entries->trees, &request);
 	}
 }
 

@@ -4,16 +4,20 @@
 #include "snapshot/watch/arrivals.h"
 #include "snapshot/watch/survey.h"
 #include "snapshot/watch/trace_queue.h"
+#include "snapshot/watch/trees.h"
 
 /* The makers of any more are unknown. */
 #define ENTRIES_LIMIT 100000
 
 struct entries;
 
-/* `glob` picks the names that are traced. Borrows `kind`, `directories` and `queue`. */
+/* `glob` picks the names that are traced. Borrows `kind`, `trees` and `queue`. */
 struct entries *entries_new(const char *kind, const char *directory, const char *glob,
-			    struct directories *directories, struct trace_queue *queue);
+			    struct trees *trees, struct trace_queue *queue);
 void entries_free(struct entries *entries);
+
+/* For trees_new(). */
+tree_spoiler entries_spoil;
 
 const char *entries_directory(const struct entries *entries);
 

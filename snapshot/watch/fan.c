@@ -157,7 +157,12 @@ GBytes *fan_handle(int directory_fd, char **cause)
 	return NULL;
 }
 
-bool fan_mark(struct fan *fan, int directory_fd, guint64 mask, char **cause)
+GBytes *fan_file_system_of(GBytes *handle)
+{
+	return g_bytes_new_from_bytes(handle, 0, sizeof(fsid_t));
+}
+
+bool fan_mark(struct fan *fan, int directory_fd, unsigned reach, guint64 mask, char **cause)
 {
 	/* By this path, since it takes no O_PATH descriptor. */
 	g_autofree char *path = descriptor_path(directory_fd);
@@ -165,12 +170,12 @@ bool fan_mark(struct fan *fan, int directory_fd, guint64 mask, char **cause)
 
 	errno = EXDEV;
 	for (guint i = 0; errno == EXDEV && i < fan->groups->len; i++)
-		if (fanotify_mark(g_array_index(fan->groups, int, i), FAN_MARK_ADD, mask, AT_FDCWD,
-				  path) == 0)
+		if (fanotify_mark(g_array_index(fan->groups, int, i), FAN_MARK_ADD | reach, mask,
+				  AT_FDCWD, path) == 0)
 			return true;
 
 	AUTO_FD int fd = errno == EXDEV ? group_open(&error) : -1;
-	if (fd >= 0 && fanotify_mark(fd, FAN_MARK_ADD, mask, AT_FDCWD, path) == 0)
+	if (fd >= 0 && fanotify_mark(fd, FAN_MARK_ADD | reach, mask, AT_FDCWD, path) == 0)
 		return group_keep(fan, &fd);
 	*cause = error ? g_strdup(error->message) : refusal_explain(directory_fd);
 	return false;

@@ -25,7 +25,10 @@ int fan_fd(const struct fan *fan);
  * of another failure.
  */
 GBytes *fan_handle(int directory_fd, char **cause);
-bool fan_mark(struct fan *fan, int directory_fd, guint64 mask, char **cause);
+/* `reach` is FAN_MARK_INODE or FAN_MARK_FILESYSTEM. */
+bool fan_mark(struct fan *fan, int directory_fd, unsigned reach, guint64 mask, char **cause);
+/* The part of a handle that all of its file system shares. */
+GBytes *fan_file_system_of(GBytes *handle);
 
 struct fan_event {
 	GBytes *directory;

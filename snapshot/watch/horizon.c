@@ -60,12 +60,13 @@ static void mounts_note(struct horizon *horizon)
 	}
 }
 
-void horizon_note(struct horizon *horizon, bool last, gint64 rest_ms)
+void horizon_note(struct horizon *horizon, bool last, gint64 rest_ms, gint64 seen_ns, bool has_news)
 {
-	if (!last && clock_left_ms(horizon->next_ms) > 0)
+	if (!last && !has_news && clock_left_ms(horizon->next_ms) > 0)
 		return;
 
 	struct trace *trace = trace_new(TRACE_WATCH, "");
+	trace->inode = seen_ns;
 	trace->born_ns =
 		clock_read_ns(CLOCK_REALTIME) + (last ? 0 : (INTERVAL_MS + rest_ms) * NS_PER_MS);
 	trace_queue_put(horizon->queue, trace);

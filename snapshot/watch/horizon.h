@@ -13,4 +13,7 @@ void horizon_free(struct horizon *horizon);
  * Queues TRACE_WATCH, and a TRACE_MOUNT for each new mount. Unless it is the last call, it does so
  * only every few seconds, and must be called again within `rest_ms`.
  */
-void horizon_note(struct horizon *horizon, bool last, gint64 rest_ms);
+/* All events up to the wall time seen_ns have been entered; `has_news` if any since the last note.
+ */
+void horizon_note(struct horizon *horizon, bool last, gint64 rest_ms, gint64 seen_ns,
+		  bool has_news);

@@ -24,6 +24,7 @@ struct places {
 	const struct run *run;
 	struct trace_queue *queue;
 	struct directories *directories; /* NULL unless they are needed, and can be watched */
+	struct trees *trees;
 	GError *refusal;
 	char *lanes_parent;
 	GPtrArray *entries, *rosters;
@@ -38,7 +39,7 @@ static void directory_add(struct places *places, const char *kind, const char *p
 			  const char *glob)
 {
 	g_ptr_array_add(places->entries,
-			entries_new(kind, path, glob, places->directories, places->queue));
+			entries_new(kind, path, glob, places->trees, places->queue));
 	directories_add(places->directories, path,
 			FAN_MOVED_FROM | (g_str_equal(kind, TRACE_EXTRA) ? REWRITING : 0));
 }
@@ -161,6 +162,7 @@ struct places *places_new(const struct run *run, const struct scope *scope,
 	g_array_set_clear_func(places->changes, change_clear);
 	places->began_ns = places->read_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
 	places->directories = asked ? directories_open(&places->refusal) : NULL;
+	places->trees = trees_new(places->directories, entries_spoil);
 	if (places->directories) {
 		directories_choose(places, scope);
 		podman_add(places);
@@ -173,6 +175,7 @@ struct places *places_new(const struct run *run, const struct scope *scope,
 void places_free(struct places *places)
 {
 	g_ptr_array_unref(places->entries);
+	trees_free(places->trees);
 	g_ptr_array_unref(places->rosters);
 	g_array_unref(places->changes);
 	g_clear_pointer(&places->directories, directories_close);
@@ -204,7 +207,7 @@ int places_fd(const struct places *places)
 	return places->directories ? directories_fd(places->directories) : -1;
 }
 
-bool places_need_round(const struct places *places)
+gint64 places_next_round_ms(const struct places *places)
 {
 	bool any = false;
 
@@ -212,7 +215,7 @@ bool places_need_round(const struct places *places)
 		any |= entries_need_round(places->entries->pdata[i]);
 	for (guint i = 0; i < places->rosters->len; i++)
 		any |= roster_needs_round(places->rosters->pdata[i]);
-	return any;
+	return any ? 0 : trees_next_round_ms(places->trees);
 }
 
 static void change_keep(const struct change *change, void *changes)
@@ -229,9 +232,12 @@ bool places_read(struct places *places, bool recheck)
 		return false;
 	places->since_ns = MAX(places->read_ns - EVENT_DELAY_NS, places->began_ns);
 	places->read_ns = clock_read_ns(CLOCK_REALTIME);
-	places->lost = !directories_drain(places->directories, recheck,
-					  &(struct change_reader){ change_keep, places->changes });
-	return places->changes->len > 0;
+	places->lost = !directories_drain(
+		places->directories, recheck,
+		&(struct change_reader){ change_keep, places->changes, trees_read, places->trees });
+	if (recheck)
+		trees_note_mounts(places->trees);
+	return places->changes->len > 0 || trees_have_read(places->trees);
 }
 
 /* One process makes many things, and many processes are alike, so they share one origin. */
@@ -278,6 +284,7 @@ static void change_enter(struct places *places, const struct change *change, GHa
 
 void places_enter(struct places *places, struct lineage *lineage)
 {
+	trees_enter(places->trees, lineage);
 	if (places->changes->len == 0 && !places->lost)
 		return;
 
@@ -287,9 +294,13 @@ void places_enter(struct places *places, struct lineage *lineage)
 		change_enter(places, &g_array_index(places->changes, struct change, i), by_pid,
 			     lineage);
 	g_array_set_size(places->changes, 0);
-	for (guint i = 0; places->lost && i < places->entries->len; i++)
+	if (!places->lost)
+		return;
+	trace_queue_put(places->queue, trace_new(TRACE_GAP, ""));
+	trees_doubt(places->trees);
+	for (guint i = 0; i < places->entries->len; i++)
 		entries_doubt(places->entries->pdata[i]);
-	for (guint i = 0; places->lost && i < places->rosters->len; i++)
+	for (guint i = 0; i < places->rosters->len; i++)
 		roster_doubt(places->rosters->pdata[i]);
 }
 
@@ -303,6 +314,7 @@ void places_stamp(struct places *places, enum survey survey)
 
 void places_settle(struct places *places, enum survey survey)
 {
+	trees_settle(places->trees, survey == SURVEY_ASKED);
 	for (guint i = 0; i < places->entries->len; i++)
 		entries_settle(places->entries->pdata[i], survey);
 	for (guint i = 0; i < places->rosters->len; i++)

@@ -15,7 +15,7 @@ void places_free(struct places *places);
 /* Each does for these kinds what its namesake in tracer.h does. */
 char *places_shortfall(const struct places *places);
 int places_fd(const struct places *places);
-bool places_need_round(const struct places *places);
+gint64 places_next_round_ms(const struct places *places);
 
 bool places_read(struct places *places, bool recheck);
 void places_enter(struct places *places, struct lineage *lineage);

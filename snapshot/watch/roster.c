@@ -214,13 +214,15 @@ static GHashTable *others_ids(const struct roster *roster)
 	return ids;
 }
 
-static void row_add(struct roster *roster, const char *name, const char *row, GHashTable *taken_ids)
+static void row_add(struct roster *roster, const char *name, const char *row, GHashTable *taken_ids,
+		    bool may_be_edited)
 {
 	const struct origin *writer = sole_writer(roster);
 	const char *earlier_id = g_hash_table_lookup(roster->departed, name);
 	/* A file that is rewritten in place, or put back from a copy, loses rows and regains them.
 	 */
-	bool is_old = g_hash_table_contains(taken_ids, GUINT_TO_POINTER(row_id(row))) ||
+	bool is_old = may_be_edited ||
+		      g_hash_table_contains(taken_ids, GUINT_TO_POINTER(row_id(row))) ||
 		      (earlier_id && row_field_is(row, FIELD_ID, earlier_id));
 	struct trace *trace = origin_trace(
 		writer && writer->ours == ANSWER_YES && is_old ? NULL : writer, NULL, name);
@@ -256,10 +258,34 @@ static void row_remove(struct roster *roster, const char *name, const char *row)
 	g_hash_table_remove(roster->traces, name);
 }
 
+/*
+ * Whether a row of somebody else's has gone, or come back, since the last reading. A row that is
+ * new may then be an old one with another name and number.
+ */
+static bool others_row_has_moved(const struct roster *roster)
+{
+	GHashTableIter rows;
+	void *name;
+
+	g_hash_table_iter_init(&rows, roster->rows);
+	while (g_hash_table_iter_next(&rows, &name, NULL))
+		if (!is_own(roster, name) && !g_hash_table_contains(roster->reading, name))
+			return true;
+	g_hash_table_iter_init(&rows, roster->departed);
+	while (g_hash_table_iter_next(&rows, &name, NULL))
+		if (!g_hash_table_contains(roster->rows, name) &&
+		    g_hash_table_contains(roster->reading, name) &&
+		    row_field_is(g_hash_table_lookup(roster->reading, name), FIELD_ID,
+				 g_hash_table_lookup(roster->departed, name)))
+			return true;
+	return false;
+}
+
 /* Counts the rows that differ. */
 static guint rows_compare(struct roster *roster)
 {
 	g_autoptr(GHashTable) taken_ids = others_ids(roster);
+	bool may_be_edited = others_row_has_moved(roster);
 	GHashTableIter rows;
 	void *name, *row;
 	guint changes = 0;
@@ -277,7 +303,7 @@ static guint rows_compare(struct roster *roster)
 	g_hash_table_iter_init(&rows, roster->reading);
 	while (g_hash_table_iter_next(&rows, &name, &row)) {
 		if (!g_hash_table_contains(roster->rows, name)) {
-			row_add(roster, name, row, taken_ids);
+			row_add(roster, name, row, taken_ids, may_be_edited);
 			changes++;
 		}
 	}

@@ -10,12 +10,15 @@
 /* The table gives whole seconds, from a coarse clock. */
 #define TIME_STEP_MS (2 * SECOND_MS)
 
-enum { COLUMN_ID = 1, COLUMN_CREATOR = 4, COLUMN_CHANGED = 13, COLUMN_COUNT };
+enum { COLUMN_ID = 1, COLUMN_CREATOR = 4, COLUMN_USER, COLUMN_CHANGED = 13, COLUMN_COUNT };
 
 struct segment {
-	pid_t creator;
+	pid_t creator, user; /* the second is who last attached or detached it, or 0 */
 	gint64 changed_s;
-	bool is_new;
+	bool is_new, has_new_user;
+	struct origin *origin; /* NULL unless it came during the run, and that is known */
+	gint64 born_s;
+	bool is_shared; /* somebody else has used it */
 };
 
 struct segments {
@@ -23,10 +26,16 @@ struct segments {
 	GHashTable *known; /* id to struct segment; NULL if the table could not be read */
 };
 
+static void segment_free(void *segment)
+{
+	origin_release(((struct segment *)segment)->origin);
+	g_free(segment);
+}
+
 static GHashTable *table_read(void)
 {
 	g_autoptr(GString) text = descriptor_read_at(AT_FDCWD, TABLE_PATH, TABLE_LIMIT_BYTES);
-	GHashTable *all = text ? g_hash_table_new_full(NULL, NULL, NULL, g_free) : NULL;
+	GHashTable *all = text ? g_hash_table_new_full(NULL, NULL, NULL, segment_free) : NULL;
 
 	for (char *rest = text ? text->str : NULL, *line; (line = strsep(&rest, "\n"));) {
 		gint64 columns[COLUMN_COUNT];
@@ -34,8 +43,9 @@ static GHashTable *table_read(void)
 		for (int i = 0; i < COLUMN_COUNT; i++)
 			columns[i] = g_ascii_strtoll(line, &line, 10);
 
-		const struct segment segment = { (pid_t)columns[COLUMN_CREATOR],
-						 columns[COLUMN_CHANGED], false };
+		const struct segment segment = { .creator = (pid_t)columns[COLUMN_CREATOR],
+						 .user = (pid_t)columns[COLUMN_USER],
+						 .changed_s = columns[COLUMN_CHANGED] };
 		if (segment.changed_s > 0)
 			g_hash_table_insert(all, GINT_TO_POINTER(columns[COLUMN_ID]),
 					    g_memdup2(&segment, sizeof segment));
@@ -85,9 +95,15 @@ bool segments_read(struct segments *segments)
 		struct segment *segment = value;
 
 		segment->is_new = !was || was->creator != segment->creator;
-		any_new |= segment->is_new;
-		if (!segment->is_new)
-			g_hash_table_remove(before, id);
+		segment->has_new_user =
+			segment->user && (segment->is_new || was->user != segment->user);
+		any_new |= segment->is_new || segment->has_new_user;
+		if (segment->is_new)
+			continue;
+		segment->origin = origin_hold(was->origin);
+		segment->born_s = was->born_s;
+		segment->is_shared = was->is_shared;
+		g_hash_table_remove(before, id);
 	}
 	g_hash_table_foreach(before, segment_retract, segments->queue);
 	return any_new;
@@ -111,15 +127,24 @@ void segments_attribute(struct segments *segments, struct lineage *lineage)
 	if (segments->known)
 		g_hash_table_iter_init(&all, segments->known);
 	while (segments->known && g_hash_table_iter_next(&all, &id, &value)) {
-		const struct segment *segment = value;
+		struct segment *segment = value;
 
-		if (!segment->is_new || creator_is_later(segment))
+		if (segment->is_new && !creator_is_later(segment)) {
+			segment->origin = lineage_origin(lineage, segment->creator);
+			segment->born_s = segment->changed_s;
+		}
+
+		bool is_shared_now = segment->origin && segment->has_new_user &&
+				     !segment->is_shared && segment->user != segment->creator &&
+				     lineage_includes(lineage, segment->user, NULL) != ANSWER_YES;
+		segment->is_shared |= is_shared_now;
+		if (!segment->origin || !(segment->is_new || is_shared_now))
 			continue;
 
-		g_autoptr(Origin) origin = lineage_origin(lineage, segment->creator);
 		g_autofree char *name = segment_name(id);
-		struct trace *trace = origin_trace(origin, TRACE_IPC, name);
-		trace->born_ns = segment->changed_s * NS_PER_SECOND;
+		struct trace *trace = origin_trace(segment->origin, TRACE_IPC, name);
+		trace->born_ns = segment->born_s * NS_PER_SECOND;
+		trace->by_other |= segment->is_shared && trace->by_run;
 		trace_queue_put(segments->queue, trace);
 	}
 }

@@ -14,6 +14,7 @@ struct segments;
 struct segments *segments_new(struct trace_queue *queue);
 void segments_free(struct segments *segments);
 
-/* Before every drain of fork records, and after it. The first is true if any is new. */
+/* Before every drain of fork records, and after it. The first is true if any is new,
+ * or has a new user. */
 bool segments_read(struct segments *segments);
 void segments_attribute(struct segments *segments, struct lineage *lineage);

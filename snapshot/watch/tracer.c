@@ -21,6 +21,8 @@ struct tracer {
 	struct survivors *survivors;
 	struct horizon *horizon;
 	enum survey survey; /* of this round */
+	gint64 read_ns;	    /* a wall time before the latest reading */
+	bool has_news;	    /* a reading has brought something since the latest survey */
 	gint64 survey_began_ms, next_survey_ms;
 };
 
@@ -69,14 +71,17 @@ int tracer_fd(const struct tracer *tracer)
 
 gint64 tracer_next_round_ms(const struct tracer *tracer)
 {
-	return places_need_round(tracer->places) ? 0 : tracer->next_survey_ms;
+	return MIN(places_next_round_ms(tracer->places), tracer->next_survey_ms);
 }
 
 bool tracer_read(struct tracer *tracer, bool recheck)
 {
+	tracer->read_ns = clock_read_ns(CLOCK_REALTIME);
+
 	bool changes = places_read(tracer->places, recheck);
 	bool segments = tracer->segments && segments_read(tracer->segments);
 
+	tracer->has_news |= changes || segments;
 	return changes || segments || tracer->survey != SURVEY_NONE;
 }
 
@@ -111,15 +116,18 @@ void tracer_settle(struct tracer *tracer)
 		tracer->next_survey_ms =
 			now_ms + CLAMP(SURVEY_SHARE * (now_ms - tracer->survey_began_ms),
 				       SHORTEST_SURVEY_REST_MS, LONGEST_SURVEY_REST_MS);
-	if (tracer->survey != SURVEY_NONE)
-		horizon_note(tracer->horizon, false, tracer->next_survey_ms - now_ms);
+	if (tracer->survey != SURVEY_NONE) {
+		horizon_note(tracer->horizon, false, tracer->next_survey_ms - now_ms,
+			     tracer->read_ns, tracer->has_news);
+		tracer->has_news = false;
+	}
 	tracer->survey = SURVEY_NONE;
 }
 
 void tracer_end(struct tracer *tracer)
 {
 	if (tracer->horizon)
-		horizon_note(tracer->horizon, true, 0);
+		horizon_note(tracer->horizon, true, 0, tracer->read_ns, true);
 }
 
 bool tracer_needs_saving(const struct tracer *tracer)

@@ -93,5 +93,5 @@ bool writes_drain(struct writes *writes, bool recheck, GArray *batch)
 {
 	writes->batch = batch;
 	return directories_drain(writes->directories, recheck,
-				 &(struct change_reader){ change_note, writes });
+				 &(struct change_reader){ .take = change_note, .data = writes });
 }

@@ -5,6 +5,7 @@
 #include "policy/base/interrupt.h"
 #include "policy/base/text.h"
 #include "snapshot/store/journal.h"
+#include "sweep/apply/older_files.h"
 #include "sweep/apply/quarantine.h"
 
 /* A job's own leak is rarely wanted back, and homes are what fills a disk. */
@@ -39,6 +40,20 @@ enum purge_extent purge_extent(const struct store *store, const struct live_conf
 	    age_ms >= live_config_keep_ms(live, removal->config.path, removal->keep_ms))
 		return PURGE_WHOLE;
 	return removal->own && age_ms >= KEEP_OWN_HOME_MS ? PURGE_HOME : PURGE_NOTHING;
+}
+
+bool purge_spare_older_files(struct removal *removal, gint64 deadline_ms)
+{
+	for (guint i = 0; removal->own && i < removal->moves->len; i++) {
+		const struct move *move = MOVE_AT(removal, i);
+
+		if (move->is_home && !move->purged &&
+		    older_files_may_be_in(move->held, deadline_ms)) {
+			removal->own = false;
+			return true;
+		}
+	}
+	return false;
 }
 
 bool purge_removal(struct store *store, struct removal *removal, enum purge_extent extent,
@@ -91,6 +106,9 @@ bool purge_quarantine(struct store *store, struct live_config *live, gint64 dead
 		g_autoptr(GError) failure = NULL;
 
 		progress_tell(progress, "purging", removal->agent, i, removals->len);
+		if (purge_extent(store, live, removal, false) == PURGE_HOME &&
+		    purge_spare_older_files(removal, deadline_ms) && clock_left_ms(deadline_ms) > 0)
+			journal_disown(store, removal, NULL);
 		if (!is_lost_tenants(removal, listed, &accounts) &&
 		    !purge_removal(store, removal, purge_extent(store, live, removal, false),
 				   deadline_ms, &failure) &&

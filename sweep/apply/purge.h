@@ -10,6 +10,11 @@ enum purge_extent { PURGE_NOTHING, PURGE_HOME, PURGE_WHOLE };
 /* How much of a finished removal is due. With `all`, no retention counts but a restored agent's. */
 enum purge_extent purge_extent(const struct store *store, const struct live_config *live,
 			       const struct removal *removal, bool all);
+/*
+ * Only what a job wrote itself goes early. Call this before acting on PURGE_HOME, or promising it.
+ * True if the home may hold an older file; the removal in memory then counts as no run's own.
+ */
+bool purge_spare_older_files(struct removal *removal, gint64 deadline_ms);
 bool purge_removal(struct store *store, struct removal *removal, enum purge_extent extent,
 		   gint64 deadline_ms, GError **error);
 /* False during an emergency stop, which may come at any time. */

@@ -68,7 +68,10 @@ static void removal_survey(struct report *report, struct store *store, gint64 de
 		if (!tree_measure(MOVE_AT(removal, i)->held, deadline_ms, &measure, NULL))
 			text_add_line(report->notes, "not all of the quarantine could be measured");
 
-	gint64 next_ms = home_left_ms(store, live, removal, MAX(left_ms, 0));
+	struct removal reviewed = *removal;
+	purge_spare_older_files(&reviewed, deadline_ms);
+
+	gint64 next_ms = home_left_ms(store, live, &reviewed, MAX(left_ms, 0));
 	struct held_agent held = { .id = g_strdup(removal->agent),
 				   .run = g_strdup(removal->run),
 				   .bytes = measure.bytes,

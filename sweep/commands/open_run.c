@@ -13,9 +13,10 @@
 #include "snapshot/store/unwatched.h"
 #include "snapshot/watch/link.h"
 #include "snapshot/watch/lost_runs.h"
+#include "sweep/commands/outer_runs.h"
 #include "sweep/kinds/account_site.h"
 #include "sweep/plan/memory.h"
-#include "sweep/plan/sparing.h"
+#include "sweep/plan/services.h"
 #include "sweep/plan/stray_planner.h"
 #include <unistd.h>
 
@@ -33,7 +34,7 @@ char **open_run_exit_flags(const struct arguments *arguments)
 	return (char **)g_ptr_array_free(flags, false);
 }
 
-struct run *open_run_new(const struct arguments *arguments, const struct store *store,
+struct run *open_run_new(const struct arguments *arguments, struct store *store,
 			 const struct process *owner, const struct config_file *file,
 			 const struct config *config)
 {
@@ -44,7 +45,7 @@ struct run *open_run_new(const struct arguments *arguments, const struct store *
 	run->ttl_ms = arguments->ttl_ms == ARGUMENT_NOT_GIVEN ? DEFAULT_TTL_MS : arguments->ttl_ms;
 	run->config = config_file_copy(file);
 	run->swept = SWEPT_NEVER;
-	run->protect = g_strdupv(arguments->protect);
+	run->protect = outer_runs_protect(store, arguments->protect);
 	run->sweeps_on_exit = arguments->on_exit || arguments->enforce;
 	run->exit_flags = open_run_exit_flags(arguments);
 	if (arguments->strays)
@@ -192,13 +193,16 @@ static bool strays_snapshot_take(struct store *store, struct run *run, const str
 {
 	g_autoptr(GPtrArray) ids = stray_planner_snapshot(store, run, scope, deadline_ms, warnings);
 
-	/* `run` ends processes, with or without strays. */
-	if (run->strays || run->owner.pid == getpid())
-		sparing_snapshot(ids);
 	defined_snapshot(scope, deadline_ms, ids);
-	if (ids->len == 0 && !scope_is_empty(scope))
+
+	/* `run` names and ends processes, with or without strays. */
+	struct services_snapshot *services =
+		run->strays || run->owner.pid == getpid() ? services_snapshot_take(store) : NULL;
+	if (ids->len == 0 && !services && !scope_is_empty(scope))
 		return true;
 	store_begin(store);
+	if (services)
+		services_snapshot_save(services, store, run);
 	for (guint i = 0; i < ids->len; i++)
 		runs_snapshot_add(store, run, ids->pdata[i], NULL);
 	if (scope_is_empty(scope))

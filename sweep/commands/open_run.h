@@ -7,7 +7,7 @@
 char **open_run_exit_flags(const struct arguments *arguments);
 
 /* A run as the arguments describe it. */
-struct run *open_run_new(const struct arguments *arguments, const struct store *store,
+struct run *open_run_new(const struct arguments *arguments, struct store *store,
 			 const struct process *owner, const struct config_file *file,
 			 const struct config *config);
 

@@ -61,6 +61,8 @@ static void removal_add(struct stock *stock, struct removal *removal)
 	enum purge_extent extent = purge_extent(stock->store, stock->live, removal, stock->all);
 	gint64 bytes = 0, home_bytes = 0;
 
+	if (extent == PURGE_HOME && purge_spare_older_files(removal, stock->deadline_ms))
+		extent = PURGE_NOTHING;
 	for (guint i = 0; i < removal->moves->len; i++) {
 		gint64 size = bytes_of(stock, MOVE_AT(removal, i)->held);
 

@@ -152,6 +152,7 @@ static bool lane_provide(struct job *job, GError **error)
 					    .config_path = job->file.path,
 					    .keep_ms = job->live->config->policy.keep_lanes_ms };
 	return lanes_add(job->store, &record, error) && lane_make(job->lane, job->user, error) &&
+	       lane_write_protect(job->lane, job->run->protect, error) &&
 	       term_record(job, false, error);
 }
 

@@ -37,6 +37,7 @@ void strays_begin(struct strays *strays, struct sweeper *sweeper, struct task *t
 		.occasion = &task->occasion,
 		.live = task->live,
 		.records = sweeper->actor,
+		.enforcing = sweeper->enforcing,
 		.own_paths = g_ptr_array_new_with_free_func(g_free),
 		.needed_paths = g_ptr_array_new_with_free_func(g_free),
 		.makers = g_hash_table_new(NULL, NULL),
@@ -165,8 +166,8 @@ bool strays_sweep(struct strays *strays, struct sweeper *sweeper, enum strays_st
 										 : 1;
 		     round > 0 && kind_sweep(strays, sweeper, kind); round--) {
 			deleted = true;
-			if (round > 1)
-				stray_planner_await_readers(strays->planner);
+			if (kind_is(kind, IS_PROCESS) && sweeper->enforcing)
+				stray_planner_see_out(strays->planner);
 		}
 	}
 	return deleted;

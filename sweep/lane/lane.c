@@ -98,6 +98,29 @@ bool lane_make(struct lane *lane, const struct identity *user, GError **error)
 	       fault_errno(error, "cannot make the lane %s", lane->top);
 }
 
+bool lane_write_protect(const struct lane *lane, char *const *lines, GError **error)
+{
+	if (!lines)
+		return true;
+
+	g_autofree char *text = g_strjoinv("\n", (char **)lines);
+	AUTO_FD int fd =
+		openat(lane->lock_fd, "protect", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	return (fd >= 0 && descriptor_write(fd, text, strlen(text)) && fchmod(fd, 0644) == 0) ||
+	       fault_errno(error, "cannot make the lane %s", lane->top);
+}
+
+char **lane_read_protect(const char *directory)
+{
+	g_autofree char *top = g_path_get_dirname(directory);
+	g_autofree char *path = g_build_filename(top, "protect", NULL);
+	g_autoptr(GString) text = g_str_has_prefix(top, LANE_PARENT "/" LANE_TOP_PREFIX)
+					  ? descriptor_read_at(AT_FDCWD, path, ABOUT_LIMIT_BYTES)
+					  : NULL;
+
+	return text ? g_strsplit(text->str, "\n", -1) : NULL;
+}
+
 struct lane *lane_open(const char *top, GError **error)
 {
 	g_autoptr(Lane) lane = lane_at(top);

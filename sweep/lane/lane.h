@@ -5,6 +5,7 @@
  *   about      its format, run, token and shared paths
  *   stamps     see stamps.h
  *   term       see term.h
+ *   protect    the run's --protect lines, if it has any, for a run that another user opens in it
  *
  * The files stand outside lane/, so that a job may empty its directory, and outside the
  * database, which a job under --user cannot read.
@@ -41,6 +42,10 @@ bool lane_make(struct lane *lane, const struct identity *user, GError **error);
 struct lane *lane_open(const char *top, GError **error);
 void lane_free(struct lane *lane);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lane, lane_free)
+
+bool lane_write_protect(const struct lane *lane, char *const *lines, GError **error);
+/* From the lane with this directory. NULL if it has none. */
+char **lane_read_protect(const char *directory);
 
 /* Where to find, from outside the run, what its command knew by this path. */
 char *lane_locate(const struct lane *lane, const char *path);

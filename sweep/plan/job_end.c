@@ -21,9 +21,7 @@ static GArray *traced_list(const struct occasion *occasion)
 		traces_of_run(occasion->store, occasion->run, TRACE_PROCESS, NULL);
 
 	for (guint i = 0; traces && i < traces->len; i++) {
-		const struct trace *trace = traces->pdata[i];
-		const struct process process = process_of_part(
-			&(struct part){ .name = trace->name, .born_ns = trace->born_ns });
+		const struct process process = trace_process(traces->pdata[i]);
 
 		g_array_append_val(processes, process);
 	}

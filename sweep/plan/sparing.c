@@ -4,18 +4,17 @@
 #include "policy/config.h"
 #include "snapshot/host/open_files.h"
 #include "snapshot/host/process_names.h"
-#include "snapshot/host/socket_table.h"
 #include "snapshot/host/witness.h"
 #include "snapshot/kinds/stray.h"
 #include "snapshot/proxy/server.h"
 #include "snapshot/proxy/standby.h"
 #include "snapshot/watch/watcher.h"
 #include "sweep/plan/finishing.h"
+#include "sweep/plan/services.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-#define LISTENER_PREFIX "listener:"
 #define PID(process) GINT_TO_POINTER((process)->pid)
 #define PROCESS_AT(processes, i) (&g_array_index(processes, struct process, i))
 
@@ -113,39 +112,25 @@ static REASON(owns_run)
 	return has(sparing->owners, process) ? g_strdup("owns a run that is still live") : NULL;
 }
 
-void sparing_snapshot(GPtrArray *ids)
+/* A job that restarts a service becomes its ancestor. */
+static REASON(is_service)
 {
-	g_autoptr(GHashTable) table = socket_table_read(SOCKETS_LISTENING);
-	g_autoptr(GList) rows = g_hash_table_get_values(table);
-
-	for (const GList *row = rows; row; row = row->next)
-		if (((struct socket_row *)row->data)->address)
-			g_ptr_array_add(ids, g_strconcat(LISTENER_PREFIX,
-							 ((struct socket_row *)row->data)->address,
-							 NULL));
+	return sparing->run ? services_reason(sparing->store, sparing->run,
+					      sight_sockets(sparing->sight), process)
+			    : NULL;
 }
 
-/* A job that restarts a service becomes its ancestor. */
-static REASON(replaces_service)
+static REASON(is_default_tmux)
 {
 	g_autoptr(GPtrArray) addresses =
-		sockets_addresses(sight_sockets(sparing->sight), process->pid);
+		g_str_has_prefix(process->name, "tmux")
+			? sockets_addresses(sight_sockets(sparing->sight), process->pid)
+			: NULL;
 
-	for (guint i = 0; i < addresses->len; i++) {
-		const char *address = addresses->pdata[i];
-		g_autofree char *id = g_strconcat(LISTENER_PREFIX, address, NULL);
-		g_autoptr(GArray) at_start = NULL;
-
-		if (sparing->run &&
-		    (!runs_snapshot_find(sparing->store, sparing->run, id, &at_start, NULL) ||
-		     at_start))
-			return g_strdup_printf("listens on %s, as a service did before the run",
-					       address);
-		if (g_str_has_prefix(process->name, "tmux") &&
-		    g_str_has_suffix(address, "/default"))
+	for (guint i = 0; addresses && i < addresses->len; i++)
+		if (g_str_has_suffix(addresses->pdata[i], "/default"))
 			return g_strdup("is its account's default tmux server, where anybody may "
 					"have a session");
-	}
 	return NULL;
 }
 
@@ -227,16 +212,24 @@ static REASON(has_client)
 	return where ? g_strdup_printf("has a client from outside the job on %s", where) : NULL;
 }
 
+static REASON(is_hidden)
+{
+	return process_is_hidden(process->pid) ? g_strdup("may have a client from outside the job; "
+							  "looking into it needs CAP_SYS_PTRACE")
+					       : NULL;
+}
+
 static const struct rule {
 	REASON((*reason));
 	enum fact fact;
 	bool is_stray;
 } rules[] = {
-	{ carries_log, FACT_PROTECTED, false },	  { attends_run, FACT_PROTECTED, false },
-	{ is_agents, FACT_PROTECTED, false },	  { matches_protect, FACT_PROTECTED, true },
-	{ serves_tenants, FACT_PROTECTED, true }, { serves_container, FACT_PROTECTED, true },
-	{ is_attached, FACT_PROTECTED, true },	  { serves_mount, FACT_PROTECTED, true },
-	{ owns_run, FACT_PROTECTED, true },	  { replaces_service, FACT_PROTECTED, true },
+	{ carries_log, FACT_PROTECTED, false },	   { attends_run, FACT_PROTECTED, false },
+	{ is_agents, FACT_PROTECTED, false },	   { matches_protect, FACT_PROTECTED, true },
+	{ serves_tenants, FACT_PROTECTED, true },  { serves_container, FACT_PROTECTED, true },
+	{ is_attached, FACT_PROTECTED, true },	   { serves_mount, FACT_PROTECTED, true },
+	{ owns_run, FACT_PROTECTED, true },	   { is_service, FACT_PROTECTED, true },
+	{ is_default_tmux, FACT_PROTECTED, true }, { is_hidden, FACT_IN_USE, true },
 	{ has_client, FACT_IN_USE, true },
 };
 
@@ -273,7 +266,10 @@ static void causes_find(const struct sparing *sparing, const GArray *processes, 
 			if (why)
 				spared_add(
 					all, process,
-					(struct spared){ rule->fact, rule->is_stray, why, false });
+					(struct spared){ .fact = rule->fact,
+							 .is_stray = rule->is_stray,
+							 .why = why,
+							 .is_hidden = rule->reason == is_hidden });
 		}
 	}
 }

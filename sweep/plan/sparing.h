@@ -10,6 +10,7 @@ struct spared {
 	enum fact fact; /* FACT_PROTECTED or FACT_IN_USE */
 	bool is_stray;	/* false for an agent's process, the job's log and sweepsafe's own */
 	char *why;
+	bool is_hidden;	       /* it could not be looked into, so it may be in use */
 	bool ends_with_writer; /* it only reads another's output, and is judged once that has gone
 				*/
 };
@@ -38,9 +39,6 @@ struct sparing {
  * signal on, and a server needs its workers.
  */
 GHashTable *sparing_find(const struct sparing *sparing, const GArray *processes);
-
-/* Adds the ids that a run's snapshot must hold for that: where services listen now. */
-void sparing_snapshot(GPtrArray *ids);
 
 /* The line among the configuration's and `globs` that matches "KIND:NAME", or NULL. */
 const char *sparing_glob(const struct sparing *sparing, const char *kind, const char *name);

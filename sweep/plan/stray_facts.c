@@ -69,6 +69,14 @@ static char *need_find(const struct stray_sources *sources, const struct stray *
 					    PART_AT(parts, i)->name))
 				return g_strdup_printf("the job or its sweep still needs %s",
 						       (char *)sources->needed_paths->pdata[j]);
+	for (guint i = 0; i < parts->len; i++) {
+		void *pid = g_hash_table_lookup(sources->served_paths, PART_AT(parts, i)->name);
+
+		if (pid)
+			return g_strdup_printf(
+				"process %d, which stays, was started with it or uses it",
+				GPOINTER_TO_INT(pid));
+	}
 	return NULL;
 }
 
@@ -162,9 +170,11 @@ static enum answer is_in_use(struct stray_sources *sources, struct stray_case *o
 	const struct process maker = maker_that_stays(sources, one);
 
 	one->entry->maker_runs = maker.pid;
-	if (itself)
+	if (itself) {
 		*why = g_strdup(itself->why);
-	else if (maker.pid)
+		return itself->is_hidden ? ANSWER_UNKNOWN : ANSWER_YES;
+	}
+	if (maker.pid)
 		*why = g_strdup_printf("made under process %d (%s), which still runs", maker.pid,
 				       maker.name);
 	else if (kind_is(one->stray->kind, IS_ENGINES))

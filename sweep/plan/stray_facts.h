@@ -13,9 +13,10 @@ struct stray_sources {
 	struct guards guards;
 	struct sparing sparing;
 	struct engine_use engine_use;
-	GHashTable *spared;	 /* see sparing_find() */
-	GPtrArray *needed_paths; /* what the job and this command still write to or read */
-	char *broken;		 /* why the configuration could not be read again, or NULL */
+	GHashTable *spared;	  /* see sparing_find() */
+	GPtrArray *needed_paths;  /* what the job and this command still write to or read */
+	GHashTable *served_paths; /* see services_add_paths() */
+	char *broken;		  /* why the configuration could not be read again, or NULL */
 };
 
 struct stray_case {

@@ -10,7 +10,9 @@
 #include "sweep/plan/engine_proof.h"
 #include "sweep/plan/job_end.h"
 #include "sweep/plan/job_log.h"
+#include "sweep/plan/last_writes.h"
 #include "sweep/plan/namesakes.h"
+#include "sweep/plan/services.h"
 #include "sweep/plan/stray_facts.h"
 
 #include <unistd.h>
@@ -27,10 +29,11 @@ struct stray_planner {
 	struct peers peers;
 	struct proof proof;
 	GArray *ancestors;
-	GArray *readers;     /* struct process: those that were left to end with their writers */
-	GHashTable *planned; /* ids */
-	GHashTable *cases;   /* an entry of the latest plan to its case */
-	bool found_any;	     /* the latest plan had something to weigh */
+	GArray *readers;      /* struct process: those that were left to end with their writers */
+	GPtrArray *untouched; /* see last_writes_expect() */
+	GHashTable *planned;  /* ids */
+	GHashTable *cases;    /* an entry of the latest plan to its case */
+	bool found_any;	      /* the latest plan had something to weigh */
 };
 
 static void case_free(void *data)
@@ -100,6 +103,7 @@ static void processes_forget(struct stray_sources *sources)
 	g_clear_pointer(&sources->sparing.log_readers, g_hash_table_unref);
 	g_clear_pointer(&sources->sparing.owners, g_hash_table_unref);
 	g_clear_pointer(&sources->needed_paths, g_ptr_array_unref);
+	g_clear_pointer(&sources->served_paths, g_hash_table_unref);
 	g_hash_table_remove_all(sources->look.insiders);
 	g_hash_table_remove_all(sources->look.own_pids);
 }
@@ -124,6 +128,9 @@ void stray_planner_free(struct stray_planner *planner)
 	g_clear_pointer(&planner->peers.live, g_ptr_array_unref);
 	g_array_unref(planner->ancestors);
 	g_array_unref(planner->readers);
+	g_clear_pointer(&planner->untouched, g_ptr_array_unref);
+	g_clear_pointer(&sources->look.held_inodes, g_hash_table_unref);
+	g_clear_pointer(&sources->look.accounted, g_hash_table_unref);
 	g_hash_table_unref(planner->planned);
 	g_hash_table_unref(planner->cases);
 	g_free(planner);
@@ -185,6 +192,7 @@ static bool processes_weigh(struct stray_planner *planner, GError **error)
 	for (guint i = 0; i < setting->needed_paths->len; i++)
 		g_ptr_array_add(sources->needed_paths, g_strdup(setting->needed_paths->pdata[i]));
 	g_array_set_size(planner->readers, 0);
+	sources->served_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (guint i = 0; i < processes->len + callers->len; i++) {
 		bool calls = i >= processes->len;
 		const struct process *process =
@@ -200,6 +208,8 @@ static bool processes_weigh(struct stray_planner *planner, GError **error)
 			g_hash_table_add(sources->look.own_pids, pid);
 		else if (spared->ends_with_writer)
 			g_array_append_val(planner->readers, *process);
+		else if (spared->is_stray && spared->fact == FACT_PROTECTED)
+			services_add_paths(process->pid, sources->served_paths);
 	}
 	return true;
 }
@@ -376,10 +386,18 @@ bool stray_planner_plan(struct stray_planner *planner, enum part_kind kind, stru
 		return strays;
 	planner->found_any = true;
 	proof_drain(&planner->proof, occasion);
-	sources->look.until_wall_ns = stray_proof_horizon_ns(&sources->proof);
+	stray_proof_date_watch(&sources->proof, &sources->look);
 	if (!processes_weigh(planner, error))
 		return false;
+	last_writes_load(&sources->look, occasion);
+	if (stray_proof_lost_events(occasion))
+		text_add_line(planner->setting->notes,
+			      "the run's watcher lost events, so what others may have written to "
+			      "meanwhile stays");
 	cases_decide(planner, strays, plan);
+	if (kind_is(kind, IS_PROCESS) && planner->setting->enforcing && !planner->untouched &&
+	    g_hash_table_size(sources->look.own_pids) > 0)
+		planner->untouched = last_writes_expect(&sources->look, occasion);
 	objects_record(planner, plan);
 	return true;
 }
@@ -425,9 +443,10 @@ void stray_planner_conclude(struct stray_planner *planner, const struct plan *pl
 	objects_record(planner, plan);
 }
 
-void stray_planner_await_readers(struct stray_planner *planner)
+void stray_planner_see_out(struct stray_planner *planner)
 {
 	job_end_await(planner->setting->occasion, planner->readers);
+	last_writes_account(planner->untouched, planner->setting->occasion);
 }
 
 bool stray_planner_awaits_watcher(const struct stray_planner *planner)

@@ -9,7 +9,8 @@
 struct stray_setting {
 	const struct occasion *occasion; /* of the run, with its scope */
 	struct live_config *live;
-	bool records;		 /* false for an audit */
+	bool records; /* false for an audit */
+	bool enforcing;
 	GPtrArray *own_paths;	 /* resolved: the run's lane, and its own agents' parts */
 	GPtrArray *needed_paths; /* resolved: what this command has yet to read or write */
 	GHashTable *makers;	 /* the pids that made agents which are wanted */
@@ -31,8 +32,9 @@ plan_check stray_planner_check;
 /* After each plan. What is still due, as in a dry run, counts as gone for the later ones. */
 void stray_planner_conclude(struct stray_planner *planner, const struct plan *plan);
 
-/* After processes have been ended: lets those that read their output finish. */
-void stray_planner_await_readers(struct stray_planner *planner);
+/* After processes have been ended: lets their readers finish, and accounts for their last writes.
+ */
+void stray_planner_see_out(struct stray_planner *planner);
 
 /* Whether the run's watcher did not answer, and may yet prove what the latest plan could not. */
 bool stray_planner_awaits_watcher(const struct stray_planner *planner);

@@ -97,6 +97,25 @@ static bool outlasts_watch(const struct stray_proof *proof, const struct stray *
 	       (kind_is_path(stray->kind) || stray->traced_at || is_where_it_ran(proof->occasion));
 }
 
+/* The name "" asks whether events were lost. */
+static char *gap_describe(const struct occasion *occasion, const char *name, const char *otherwise)
+{
+	g_autoptr(Trace) gap = NULL;
+
+	if (!traces_find(occasion->store, occasion->run, TRACE_GAP, name, &gap, NULL) || !gap)
+		return g_strdup(otherwise);
+	return gap->mark ? g_strconcat("the run made it, but may not be alone in it: ", gap->mark,
+				       NULL)
+			 : g_strconcat(otherwise, "; the run's watcher lost events", NULL);
+}
+
+bool stray_proof_lost_events(const struct occasion *occasion)
+{
+	g_autoptr(Trace) gap = NULL;
+
+	return traces_find(occasion->store, occasion->run, TRACE_GAP, "", &gap, NULL) && gap;
+}
+
 /* `holds` is whether the trace would still tell, were the watch over. */
 static enum maker trace_weigh(const struct stray_proof *proof, const struct trace *trace,
 			      const struct part *part, bool holds, char **why)
@@ -106,9 +125,10 @@ static enum maker trace_weigh(const struct stray_proof *proof, const struct trac
 	if (fits && trace->by_other && !trace->by_run)
 		return MAKER_OTHER;
 	if (!fits || !trace->by_run)
-		*why = g_strdup("nobody was seen to make it");
+		*why = gap_describe(proof->occasion, "", "nobody was seen to make it");
 	else if (trace->by_other)
-		*why = g_strdup("another process had a hand in it as well as the run");
+		*why = gap_describe(proof->occasion, trace->name,
+				    "another process had a hand in it as well as the run");
 	else if (!is_watched_still(proof) && !holds)
 		*why = g_strdup("it may have been made again since the run's watcher ended");
 	if (*why || !trace)
@@ -141,15 +161,18 @@ bool stray_proof_is_own_path(const struct stray_proof *proof, const char *real)
 	return false;
 }
 
-gint64 stray_proof_horizon_ns(const struct stray_proof *proof)
+void stray_proof_date_watch(const struct stray_proof *proof, struct stray_sight *look)
 {
 	const struct occasion *occasion = proof->occasion;
+	gint64 started_ns = occasion->run->started_wall_ms * NS_PER_MS;
 	g_autoptr(Trace) trace = NULL;
 
+	look->seen_wall_ns = look->until_wall_ns = 0;
 	if (is_watched_still(proof))
-		return 0;
+		return;
 	traces_find(occasion->store, occasion->run, TRACE_WATCH, "", &trace, NULL);
-	return trace ? trace->born_ns : occasion->run->started_wall_ms * NS_PER_MS;
+	look->seen_wall_ns = MAX(trace ? trace->inode : 0, started_ns);
+	look->until_wall_ns = trace ? trace->born_ns : started_ns;
 }
 
 static enum maker root_weigh(const struct stray_proof *proof, const char *real,

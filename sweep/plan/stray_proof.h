@@ -30,10 +30,13 @@ GArray *stray_proof_processes(const struct stray_proof *proof, GError **error);
 /* Gives traces to what those have forked since the watch ended. */
 bool stray_proof_adopt(const struct stray_proof *proof, GError **error);
 
-/* The wall time after which its watcher saw nothing, or 0 if it watches still. */
-gint64 stray_proof_horizon_ns(const struct stray_proof *proof);
+/* Sets the look's seen_wall_ns and until_wall_ns. */
+void stray_proof_date_watch(const struct stray_proof *proof, struct stray_sight *look);
 /* Whether it lies in the run's lane, or in a part of one of its own agents. */
 bool stray_proof_is_own_path(const struct stray_proof *proof, const char *real);
+
+/* Whether the watcher has told of a loss of events in the places where strays appear. */
+bool stray_proof_lost_events(const struct occasion *occasion);
 
 /* For `unwritten`. Call it before anything is removed. */
 GHashTable *stray_proof_find_unwritten(const struct occasion *occasion);

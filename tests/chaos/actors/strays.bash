@@ -23,6 +23,39 @@ strays_make() {
     event strays-made
 }
 
+# directory_share: the job's directory gets a file from the guest, deep down or as an append.
+directory_share() {
+    local base=/var/tmp/stray-$actor/work
+    mkdir -p "$base/a" && : >"$base/log"
+    # What comes within moments of a directory cannot be told from its maker's work.
+    nap 300
+    ln -s "$base" "$STAGE/shared/$actor"
+    until [[ ! -L $STAGE/shared/$actor ]] || stopping; do nap 20; done
+}
+
+# The service is a copy of sleep, with no socket. It notes its pid once it is out of the job's group.
+service_start() {
+    # shellcheck disable=SC2016 # for its shell
+    setsid --fork sh -c 'echo $$ >"$0/$$"; mv "$0/$$" "$0/pid"; exec "$0/relay" infinity' \
+        "$STAGE/service" &>/dev/null
+}
+
+# service_pid: prints it, once the service is up.
+service_pid() {
+    local pid name
+    { read -r pid <"$STAGE/service/pid" && read -r name <"/proc/$pid/comm"; } 2>/dev/null || return 0
+    if [[ $name == relay ]]; then echo "$pid"; fi
+}
+
+# service_restart PID: replaces the one that ran before the job's snapshot, unless another job has.
+service_restart() {
+    [[ $1 ]] && mkdir "$STAGE/service/stopped-$1" 2>/dev/null || return 0
+    kill "$1"
+    while running "$1"; do nap 10; done
+    service_start
+    event service-restarted
+}
+
 segment_exists() {
     [[ $(</proc/sysvipc/shm) =~ $'\n'\ *-?[0-9]+\ +$1\  ]]
 }
