@@ -2,6 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
+#include "policy/base/syscalls.h"
 #include "snapshot/host/open_files.h"
 #include "snapshot/host/process.h"
 
@@ -33,12 +34,12 @@ static void title_set(void)
 	prctl(PR_SET_NAME, WITNESS_NAME);
 }
 
-static void others_close(int kept_fd)
+static void others_close(int kept_fd, int lock_fd)
 {
 	g_autoptr(GArray) files = open_files_read(getpid());
 
 	for (guint i = 0; i < files->len; i++)
-		if (OPEN_FILE_AT(files, i)->fd != kept_fd)
+		if (OPEN_FILE_AT(files, i)->fd != kept_fd && OPEN_FILE_AT(files, i)->fd != lock_fd)
 			close(OPEN_FILE_AT(files, i)->fd);
 }
 
@@ -64,26 +65,29 @@ static bool signal_find(const struct question *question)
 	}
 }
 
-/* It ends when its parent's end of the socket closes. */
-G_GNUC_NORETURN static void witness_serve(int fd)
+G_GNUC_NORETURN static void witness_serve(int fd, int lock_fd, pid_t sibling)
 {
 	struct question question;
 
 	title_set();
-	others_close(fd);
+	others_close(fd, lock_fd);
+
+	int sibling_fd = lock_fd < 0 ? -1 : sys_pidfd_open(sibling, 0);
 	while (recv(fd, &question, sizeof question, 0) == sizeof question)
 		send(fd, &(bool){ signal_find(&question) }, sizeof(bool), MSG_NOSIGNAL);
+	if (sibling_fd >= 0 && chdir("/") == 0)
+		poll(&(struct pollfd){ sibling_fd, POLLIN, 0 }, 1, -1);
 	_exit(0);
 }
 
-pid_t witness_start(int *fd)
+pid_t witness_start(int lock_fd, pid_t sibling, int *fd)
 {
 	int ends[2] = { -1, -1 };
 	pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
 
 	if (pid == 0) {
 		close(ends[0]);
-		witness_serve(ends[1]);
+		witness_serve(ends[1], lock_fd, sibling);
 	}
 	descriptor_close(&ends[1]);
 	if (pid < 0)

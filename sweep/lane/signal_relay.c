@@ -24,7 +24,7 @@ void signal_relay_block(struct signal_relay *relay)
 {
 	sigset_t all;
 
-	*relay = (struct signal_relay){ .witness_fd = -1 };
+	*relay = (struct signal_relay){ .witness_fd = -1, .lock_fd = -1 };
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &relay->callers_mask);
 }
@@ -32,7 +32,7 @@ void signal_relay_block(struct signal_relay *relay)
 void signal_relay_begin(struct signal_relay *relay, pid_t child)
 {
 	relay->child = child;
-	relay->witness = witness_start(&relay->witness_fd);
+	relay->witness = witness_start(relay->lock_fd, child, &relay->witness_fd);
 }
 
 static bool is_in_foreground(void)

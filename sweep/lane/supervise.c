@@ -73,6 +73,7 @@ bool supervise_start(struct supervisor *supervisor, struct launch launch, int *s
 	supervisor->warned_ms = supervisor->end_ms = SUPERVISE_NEVER;
 	supervisor->wait_status = W_EXITCODE(0, SIGKILL);
 	signal_relay_block(&supervisor->relay);
+	supervisor->relay.lock_fd = launch.lane->lock_fd;
 	launch.mask = &supervisor->relay.callers_mask;
 	launch.forked = relay_begin;
 	launch.data = &supervisor->relay;

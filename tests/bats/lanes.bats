@@ -186,7 +186,7 @@ EOF
     [[ -d $(<live) && -d $(<overdue) ]]
 }
 
-@test "after run is killed, the inherited lock keeps the lane" {
+@test "after run is killed, its command keeps the lane, whatever its environment" {
     kept_by 'exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; exec env -i sleep infinity'
 }
 

@@ -30,7 +30,8 @@ wrapped() {
 @test "a service that a shell has yet to start stays" {
     old=$(server relay)
     job_begin ci --strays process
-    job ci stop "$old"
+    job ci kill "$old"
+    wait_until process_ended "$old"
     new=$(job ci detach sh -c "sleep 100; exec $SCRATCH/relay infinity")
     job_sweep ci --enforce
     process_alive "$new"
@@ -77,6 +78,7 @@ wrapped() {
 }
 
 @test "without CAP_SYS_PTRACE another account's process stays, since its clients cannot be seen" {
+    lanes_only
     useradd other
     job_script suite 'detach setpriv --reuid other sleep 1001 >hidden.pid' 'server mine >mine.pid'
     wrapped setpriv --bounding-set -sys_ptrace

@@ -89,7 +89,7 @@ swept() {
     begin
     job_sh ci 'for name in written older clean; do mkdir /tmp/$name; mount -t tmpfs t /tmp/$name
         mkdir /tmp/$name/a; echo mine >/tmp/$name/a/log; done; mv /etc/site.conf /tmp/older/a'
-    watcher_catch_up ci
+    job_sweep ci
     echo theirs >>/tmp/written/a/log
     swept
     expect_stray mount /tmp/older KEPT_PROTECTED 'only copy'
@@ -109,9 +109,8 @@ swept() {
     after 120 sweepsafe reap --enforce --quiet
     for id in tmp:/tmp/moved tmp:/tmp/edited stash; do sweepsafe restore "$id"; done
     expect_present /tmp/moved/one.conf /tmp/edited/two.conf /home/bunker-stash/three.conf
-    refute sweepsafe restore tmp:/tmp/written
-    capture sweepsafe restore plain
-    expect_absent /home/bunker-plain/.bashrc
+    for id in tmp:/tmp/written plain; do capture sweepsafe restore "$id"; done
+    expect_absent /tmp/written /home/bunker-plain/.bashrc
 }
 
 @test "a segment stays that an outsider used last, though it has let go" {

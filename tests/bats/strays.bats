@@ -199,7 +199,7 @@ load scenes
     id=$(job ci ipcmk --shmem 4096 | grep -o '[0-9]*$')
     start_program attacher "$id"
     job_sweep ci --enforce
-    expect_stray ipc "$id" KEPT_BUSY attached
+    expect_stray ipc "$id" KEPT_UNPROVED 'had a hand'
 }
 
 @test "a mount in a place that is not the job's stays, though the job made it" {

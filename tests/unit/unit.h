@@ -27,6 +27,7 @@ void accounts_tests(TCase *tests);
 void answer_tests(TCase *tests);
 void config_tests(TCase *tests);
 void duration_tests(TCase *tests);
+void engine_tests(TCase *tests);
 void lineage_tests(TCase *tests);
 void near_tests(TCase *tests);
 void opt_out_tests(TCase *tests);
