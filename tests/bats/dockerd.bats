@@ -239,7 +239,7 @@ setup() {
         docker exec --env DOCKER_HOST tool sh -c "echo \${DOCKER_HOST-unset}" >seen'
     expect_equal "$(<seen)" unset
     capture docker inspect service tool
-    expect_json '.[0].HostConfig.Binds == ["/run/docker.sock:/a", "/var/run/docker.sock:/b"] and .[1].Config.StopTimeout == 7'
+    expect_json '(.[0].HostConfig.Binds | sort) == ["/run/docker.sock:/a", "/var/run/docker.sock:/b"] and .[1].Config.StopTimeout == 7'
     [[ $output != *sweepsafe* ]]
 }
 
