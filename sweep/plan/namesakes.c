@@ -149,19 +149,20 @@ static bool may_be_wanted(struct store *store, const struct run *run, const stru
 			    fnmatch(*glob, stray->agent->id, 0) == 0)
 				return true;
 		}
-	for (guint i = 0; i < trace->makers->len; i++)
+	/* In a live run, the job's own script is above every client. */
+	for (guint i = 0; i < trace->makers->len && (i == 0 || !run_is_live(store, run)); i++)
 		if (process_may_run(&g_array_index(trace->makers, struct process, i)))
 			return true;
 	return replaced || was_judged(store, run, stray->agent->id);
 }
 
-/* A job that was killed had no sweep to call them leaks, and `reap` may not have come yet. */
-static void unswept_leaks_find(const struct search *search, const struct run *dead, enum sort sort)
+/* What a killed job, or a neighbour that still runs, has made and no sweep has judged yet. */
+static void unswept_leaks_find(const struct search *search, const struct run *other, enum sort sort)
 {
 	enum part_kind kind = kind_named(sorts[sort].name);
 	g_autoptr(GPtrArray) traces =
-		strays_include(dead->strays, kind)
-			? traces_of_run(search->store, dead, sorts[sort].name, NULL)
+		strays_include(other->strays, kind)
+			? traces_of_run(search->store, other, sorts[sort].name, NULL)
 			: NULL;
 
 	for (guint i = 0; traces && i < traces->len; i++) {
@@ -175,7 +176,7 @@ static void unswept_leaks_find(const struct search *search, const struct run *de
 			trace->by_run && !trace->by_other ? leak_observe(search, kind, key) : NULL;
 
 		if (stray && is_still(stray, &stamp) &&
-		    !may_be_wanted(search->store, dead, trace, stray))
+		    !may_be_wanted(search->store, other, trace, stray))
 			leak_leave_out(search, stray);
 	}
 }
@@ -197,8 +198,7 @@ void namesakes_snapshot(struct store *store, const struct run *run, struct stray
 	for (guint i = 0; runs && i < runs->len; i++) {
 		const struct run *other = runs->pdata[i];
 
-		if (other->state != RUN_OPEN || other->watch == WATCH_SHARED ||
-		    run_is_live(store, other))
+		if (other->state != RUN_OPEN || other->watch == WATCH_SHARED)
 			continue;
 		for (enum sort sort = 0; sort < SORT_COUNT; sort++)
 			unswept_leaks_find(&search, other, sort);

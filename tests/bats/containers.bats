@@ -211,6 +211,8 @@ SCRIPT
         job ci new container "link-$n" "\"HostConfig\": {\"VolumesFrom\": [\"link-$((n - 1))\"]}"
     done
     job ci new container leak '"HostConfig": {"VolumesFrom": ["link-9"]}'
+    job_sweep ci
+    expect_things container:link-{0..9}=KEPT_PROTECTED container:leak=WOULD_DELETE
     job_sweep ci --enforce
     expect_things container:link-{0..9}=KEPT_PROTECTED container:leak=DELETED
     expect_objects container link-{0..9}
@@ -241,6 +243,24 @@ SCRIPT
     api DELETE /containers/db
     reap --enforce
     expect_objects volume rows
+}
+
+@test "a live neighbour's container shelters no successor, unless its daemon has made it" {
+    engine_job first
+    job_sh first 'detach bash -c "new container testdb; touch made; sleep infinity"'
+    job first detach python3 -c 'import os, socket, time
+link = socket.socket(socket.AF_UNIX)
+link.connect(os.environ["DOCKER_HOST"][len("unix://"):])
+link.sendall(b"POST /containers/create?name=tenant HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}")
+link.recv(1)
+open("served", "w")
+time.sleep(600)'
+    wait_until test -e made -a -e served
+    engine_job ci
+    for name in testdb tenant; do job_sh ci "api DELETE /containers/$name; new container $name"; done
+    job_sweep ci --enforce
+    expect_things container:testdb=DELETED container:tenant=KEPT_PROTECTED
+    expect_objects container tenant
 }
 
 @test "what a killed job has protected shelters its successor" {
@@ -316,7 +336,7 @@ SCRIPT
         'while :; do sleep 0.1 & wait; done' | install /dev/stdin /usr/local/bin/docker
     job_script suite 'detach docker attach prod &' 'detach docker start other --attach &' \
         'detach docker exec own npm start &' 'wait_until test -s prod.pid -a -s other.pid -a -s own.pid'
-    capture sweepsafe run -- ./suite
+    capture sweepsafe run --enforce -- ./suite
     expect_status 0
     expect_absent {prod,other}.signalled
     process_alive "$(<prod.pid)"
@@ -389,17 +409,17 @@ SCRIPT
 @test "a keep spreads from a container that is only busy, and reap takes them all later" {
     engine_job ci
     job ci new container link-0
-    for n in {1..5}; do
+    for n in {1..11}; do
         job ci new container "link-$n" "\"HostConfig\": {\"VolumesFrom\": [\"link-$((n - 1))\"]}"
     done
     job ci new network shape
     new network theirs '"ConfigFrom": {"Network": "shape"}'
-    new container visitor '"HostConfig": {"VolumesFrom": ["link-5"]}'
+    new container visitor '"HostConfig": {"VolumesFrom": ["link-11"]}'
     job_sweep ci --enforce
-    expect_things {container:link-{0..5},network:shape}=KEPT_BUSY {container:visitor,network:theirs}=KEPT_UNPROVED
+    expect_things {container:link-{0..11},network:shape}=KEPT_BUSY {container:visitor,network:theirs}=KEPT_UNPROVED
     api DELETE /containers/visitor
     job_kill ci
     reap --enforce
-    expect_things container:link-{0..5}=DELETED network:shape=KEPT_BUSY
+    expect_things container:link-{0..11}=DELETED network:shape=KEPT_BUSY
     expect_objects network shape theirs
 }

@@ -34,10 +34,10 @@ expect_whole() {
     job_script suite 'podman restart prod' 'podman run left' 'sleep 600 &' 'echo $! >sleeper' \
         '(exec -a containers-rootlessport sleep 601) &>/dev/null 3>&- 4>&- &' 'echo $! >forwarder' \
         'wait_until grep -q rootlessport /proc/$!/cmdline'
-    capture sweepsafe run -- ./suite
+    capture sweepsafe run --enforce -- ./suite
     expect_status 0
-    expect_stderr 'conmon.* was not ended: it serves a container'
-    expect_stderr 'sleep.* was left running by the command, and ended with it'
+    expect_stderr 'conmon.* runs on: it serves a container'
+    expect_stderr 'sleep.* was killed: '
     process_ended "$(<sleeper)"
     process_alive "$(<forwarder)"
     expect_whole prod left

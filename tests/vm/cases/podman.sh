@@ -21,11 +21,11 @@ image_import podman
 podman run --detach --name prod --stop-timeout 0 --volume prod-data:/data box sleep 1d
 
 step 'without --strays, a new container and a restarted one both stay whole'
-capture sweepsafe run -- bash -ec 'podman restart prod
+capture sweepsafe run --enforce -- bash -ec 'podman restart prod
     podman run --detach --name left --network none box sleep 1d; sleep 1d &'
 expect_status 0
-expect_stderr 'conmon.* was not ended: it serves a container'
-expect_stderr 'sleep.* was left running by the command, and ended with it'
+expect_stderr 'conmon.* runs on: it serves a container'
+expect_stderr 'sleep.* was killed: '
 expect_whole prod
 expect_whole left
 
