@@ -105,15 +105,16 @@ one_of_each() {
 }
 
 @test "a removal that failed does not go on once the agent has new processes" {
-    configure policy.{settle,orphan_after}=0 "scope.on_remove=test -e $SCRATCH/mended"
+    write_script /usr/local/bin/userdel 'exit 1'
     spawn woken idle
     two_passes
     expect_report 1 {woken,idle}=FAILED
     sleep 0.05
     start_as woken
-    touch mended
+    rm /usr/local/bin/userdel
     reap --enforce
-    expect_swept 3 woken=KEPT_BUSY idle=DELETED
+    expect_report 3 woken=KEPT_BUSY idle=DELETED
+    expect_parts woken user
 }
 
 @test "an empty home of root's never had an account" {
