@@ -221,6 +221,7 @@ daemon_forgets() {
     daemon_forgets
     reap_after 61 --enforce
     expect_swept 3 running=KEPT_BUSY stopped=KEPT_BUSY orphan=DELETED
+    expect_reason stopped 'listed it earlier'
     reap_after 62 --enforce --only running
     expect_swept 0 running=DELETED stopped=absent
 }
