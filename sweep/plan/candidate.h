@@ -44,6 +44,11 @@ static inline bool candidate_is_own(const struct candidate *candidate)
 	return candidate->evidence.grounds & GROUND_OWN;
 }
 
+static inline bool candidate_is_due(const struct candidate *candidate)
+{
+	return candidate->decision.verdict == WOULD_DELETE;
+}
+
 static inline enum answer fact_unreadable(const GError *error, char **why)
 {
 	*why = g_strdup(error->message);

@@ -160,7 +160,14 @@ static enum answer is_unreviewed(const struct sources *from, const struct candid
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
-gint64 sources_settle_ms(const struct sources *sources)
+bool sources_are_whole(const struct sources *sources)
+{
+	return !sources->answers->failed && !sources->doubts->unchecked &&
+	       !sources->doubts->failure &&
+	       (sources->answers->answered > 0 || sources->live->config->policy.no_probes);
+}
+
+static gint64 sources_settle_ms(const struct sources *sources)
 {
 	return sources->settle_ms < 0 ? sources->live->config->policy.settle_ms
 				      : sources->settle_ms;

@@ -29,7 +29,8 @@ struct sources {
 	gint64 tripped_limit; /* the highest that has held one of them back, or -1 */
 };
 
-gint64 sources_settle_ms(const struct sources *sources);
+/* Whether the answers can show that an agent is unlisted. */
+bool sources_are_whole(const struct sources *sources);
 gint64 sources_max_delete(const struct sources *sources);
 
 /*

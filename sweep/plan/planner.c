@@ -7,9 +7,10 @@
 #include "snapshot/store/daemons.h"
 #include "sweep/plan/age.h"
 #include "sweep/plan/facts.h"
-#include "sweep/plan/forgotten.h"
+#include "sweep/plan/memory.h"
 #include "sweep/plan/proof.h"
 #include "sweep/plan/remnant_proof.h"
+#include "sweep/plan/weighing.h"
 
 #include <unistd.h>
 
@@ -295,125 +296,7 @@ static void extras_find(struct sources *sources, struct candidate *candidate)
 		parts_put(candidate->entry->extras, PART_AT(agent->extras, i));
 }
 
-/* Whether the answers can show that an agent is unlisted. */
-static bool answers_are_whole(const struct sources *sources)
-{
-	return !sources->answers->failed && !sources->doubts->unchecked &&
-	       !sources->doubts->failure &&
-	       (sources->answers->answered > 0 || sources->live->config->policy.no_probes);
-}
-
-static struct look look_of(const struct planner *planner, gint64 looked_ms, bool counts)
-{
-	const struct sources *sources = &planner->sources;
-
-	return (struct look){ .scope = sources->occasion.scope,
-			      .inventory = planner->inventory,
-			      .looked_ms = looked_ms,
-			      .whole = is_whole(planner),
-			      .answers = sources->answers,
-			      .orphans = !counts		      ? ORPHANS_UNTOUCHED
-					 : answers_are_whole(sources) ? ORPHANS_COUNTED
-								      : ORPHANS_IN_DOUBT,
-			      .doubts = sources->doubts,
-			      .remnants = sources->occasion.remnants };
-}
-
-static bool goes_by_age(const struct occasion *occasion)
-{
-	return occasion->kind == OCCASION_RUN || occasion->kind == OCCASION_ORPHANS;
-}
-
-static bool past_recall(struct planner *planner, const struct look *look, GError **error)
-{
-	struct sources *sources = &planner->sources;
-	struct store *store = sources->occasion.store;
-
-	for (guint i = 0; i < planner->candidates->len; i++) {
-		struct candidate *candidate = planner->candidates->pdata[i];
-
-		if (!memory_recall(store, sources->answers, candidate->agent, &candidate->past,
-				   error))
-			return false;
-	}
-	if (!goes_by_age(&sources->occasion) || look->remnants)
-		return true;
-	sources->life.forgettings =
-		forgotten_review(store, look, sources->live->config,
-				 answers_are_whole(sources) ? planner->candidates : NULL, error);
-	return sources->life.forgettings;
-}
-
-static bool past_record(const struct planner *planner, const struct look *look, GError **error)
-{
-	const struct sources *sources = &planner->sources;
-	struct store *store = sources->occasion.store;
-
-	store_begin(store);
-	memory_record_decisions(store, look, planner->candidates, sources_max_delete(sources));
-	if (sources->life.forgettings)
-		forgotten_record(store, look, sources->life.forgettings);
-	return store_commit(store, error);
-}
-
-static bool is_due(const struct candidate *candidate)
-{
-	return candidate->decision.verdict == WOULD_DELETE;
-}
-
-/*
- * For one that only its age keeps, or condemns. Reading its trees is costly, and one that shows a
- * sign of life must be reported however much it writes. A sweep has no later pass to compare with.
- */
-static bool age_refine(struct sources *sources, struct candidate *candidate, GError **error)
-{
-	const struct occasion *occasion = &sources->occasion;
-	bool is_young = candidate->decision.fact == FACT_YOUNG;
-
-	if (!goes_by_age(occasion) || candidate->evidence.grounds & ~(unsigned)GROUND_REMNANT ||
-	    !(is_young || is_due(candidate)) || sources->life.plain_rule)
-		return true;
-	if (is_young && !occasion->remnants &&
-	    life_shows(&sources->life, candidate, &candidate->sign) != ANSWER_YES)
-		g_clear_pointer(&candidate->sign, g_free);
-	candidate->measured = !candidate->sign && !(is_young && occasion->kind == OCCASION_RUN);
-	if (candidate->measured) {
-		age_measure_activity(occasion, candidate->agent);
-		if (!memory_recall(occasion->store, sources->answers, candidate->agent,
-				   &candidate->past, error))
-			return false;
-	}
-	if (candidate->measured || candidate->sign)
-		facts_weigh(sources, candidate, FACT_COUNT);
-	return true;
-}
-
-static bool candidates_weigh(struct planner *planner, GError **error)
-{
-	struct sources *sources = &planner->sources;
-	gint64 tripped_limit = -1;
-	guint aged_due = 0;
-
-	census_forget(sources->busy.census);
-	for (guint i = 0; i < planner->candidates->len; i++) {
-		struct candidate *candidate = planner->candidates->pdata[i];
-
-		progress_tell(planner->options.progress, "weighing", candidate->agent->id, i,
-			      planner->candidates->len);
-		facts_weigh(sources, candidate, FACT_COUNT);
-		if (!age_refine(sources, candidate, error))
-			return false;
-		if (is_due(candidate) && !candidate->evidence.grounds) {
-			aged_due++;
-			tripped_limit = MAX(tripped_limit, candidate->past.limit);
-		}
-	}
-	sources->aged_due = aged_due;
-	sources->tripped_limit = tripped_limit;
-	return true;
-}
-
-static void candidates_decide(struct planner *planner)
+static void entries_fill(struct planner *planner)
 {
 	struct sources *sources = &planner->sources;
 
@@ -422,11 +305,9 @@ static void candidates_decide(struct planner *planner)
 		struct plan_entry *entry = candidate->entry;
 		gint64 uid = parts_uid(candidate->agent->parts);
 
-		if (is_due(candidate))
-			facts_weigh_one(sources, candidate, FACT_OVER_LIMIT);
-		if (is_due(candidate))
+		if (candidate_is_due(candidate))
 			g_hash_table_insert(planner->due, entry, candidate);
-		if (is_due(candidate) && !candidate->decided)
+		if (candidate_is_due(candidate) && !candidate->decided)
 			candidate->decided = g_array_ref(entry->parts);
 		entry->verdict = candidate->decision.verdict;
 		entry->fact = candidate->decision.fact;
@@ -488,11 +369,20 @@ bool planner_plan(struct planner *planner, const struct occasion *occasion,
 	for (guint i = 0; i < candidates->len; i++)
 		extras_find(sources, candidates->pdata[i]);
 
-	const struct look look = look_of(planner, looked_ms, counts);
-	if (!past_recall(planner, &look, error) || !candidates_weigh(planner, error))
+	const struct look look = { .scope = occasion->scope,
+				   .inventory = planner->inventory,
+				   .looked_ms = looked_ms,
+				   .whole = is_whole(planner),
+				   .answers = sources->answers,
+				   .orphans = !counts			   ? ORPHANS_UNTOUCHED
+					      : sources_are_whole(sources) ? ORPHANS_COUNTED
+									   : ORPHANS_IN_DOUBT,
+				   .doubts = sources->doubts,
+				   .remnants = occasion->remnants };
+	if (!weighing_decide(sources, &look, candidates, planner->options.progress, error))
 		return false;
-	candidates_decide(planner);
-	return !planner->options.records || past_record(planner, &look, error);
+	entries_fill(planner);
+	return !planner->options.records || weighing_record(sources, &look, candidates, error);
 }
 
 /*
@@ -582,11 +472,13 @@ static void entries_weigh(struct planner *planner, const GPtrArray *entries, enu
 			maker_weigh(planner, candidate);
 		facts_weigh(sources, candidate,
 			    depth == CHECK_ALL ? FACT_COUNT : FACT_DOUBTFUL + 1);
-		if (depth == CHECK_USE && is_due(candidate))
+		if (depth == CHECK_USE && candidate_is_due(candidate))
 			facts_weigh_one(sources, candidate, FACT_STRANGER);
-		if (depth == CHECK_USE && is_due(candidate) && !candidate_is_own(candidate))
+		if (depth == CHECK_USE && candidate_is_due(candidate) &&
+		    !candidate_is_own(candidate))
 			facts_weigh_one(sources, candidate, FACT_IN_USE);
-		if (depth == CHECK_USE && is_due(candidate) && !candidate->evidence.grounds)
+		if (depth == CHECK_USE && candidate_is_due(candidate) &&
+		    !candidate->evidence.grounds)
 			facts_weigh_one(sources, candidate, FACT_ALIVE);
 		plan_entry_see(candidate->entry, candidate->agent->parts, candidate->agent->extras);
 		plan_entry_settle(candidate->entry, candidate->decision.verdict, candidate->reason);
