@@ -74,10 +74,12 @@ nothing is removed. See *VERDICTS* for the other reasons to keep.
 	the sweep descends from the owner. The run's id works from anywhere.
 
 *run* *--* _command_...
-	Takes a snapshot, runs _command_ in a lane, ends whatever it left running,
-	and sweeps. The report goes to standard error. It names each process that was
-	ended, and the lane of a command that failed. With no configuration and no
-	*--strays* it only provides the lane. See also *SIGNALS*.
+	Takes a snapshot, runs _command_ in a lane, and sweeps. The command behaves
+	as it would bare. With *--enforce*, what it leaves running is ended first, and
+	the watcher sweeps if *run* is killed. The report goes to standard error. It
+	names each process that was left, and the lane of a command that failed. With
+	no configuration and no *--strays* it only provides the lane. See also
+	*SIGNALS*.
 
 *mark* _name_
 	Labels what the job makes from now on, usually with a test's name. An empty
@@ -198,7 +200,8 @@ Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
 	default is *strays* in the configuration.
 
 *--protect* _kind_*:*_glob_
-	Keeps the strays that match. Repeatable.
+	Keeps the strays that match. Repeatable. A run that is opened inside this one
+	keeps them too.
 
 *--name* _key_
 	A name that *--run* accepts in place of the id. No two live runs may have
@@ -221,7 +224,7 @@ Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
 	history. Not for *audit*.
 
 *--dry-run*
-	The default: reports what would go, and leaves every agent alone. Not for
+	The default: reports what would go, and removes and signals nothing. Not for
 	*audit*.
 
 *--settle* _time_
@@ -237,7 +240,8 @@ Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
 	Bounds the waits for probes, locks, hooks and processes. The default is
 	120s, and for *reap* 10m. A removal that has begun gets at least 2s, and
 	each call that brings back a user manager 1s. *run* allows this long for its
-	snapshot and again for its sweep, and does not limit its command.
+	snapshot, for what is finishing and again for its sweep, and does not limit
+	its command.
 	*snapshot*, *restore*, *purge* and *doctor* take it too.
 
 *--fail-on-leak*
@@ -304,7 +308,11 @@ Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
 	elsewhere keeps the old ids, and *at* jobs stay in the quarantine; both are
 	listed. An account whose removal has not yet deleted it keeps its ids.
 
-## Lanes (run)
+## The command and its lane (run)
+
+*--grace* _time_
+	With *--enforce*, kills the job this long after the first INT, TERM, HUP or
+	QUIT. The default is no limit.
 
 *--user* _name_
 	Runs the command as this account, which gets the lane. Needs root.
@@ -418,7 +426,7 @@ has no say. One that somebody else is known to have made is not reported.
 |  *account*, *group*
 :  the run alone wrote /etc/passwd or /etc/group as it appeared
 |  *tmp*
-:  the run made it at the top of /tmp, /var/tmp or /dev/shm
+:  the run made it at the top of /tmp, /var/tmp or /dev/shm, and all in it
 |  *mount*
 :  it is on or below a directory of the run's own
 |  *loop*
@@ -426,7 +434,7 @@ has no say. One that somebody else is known to have made is not reported.
 |  *netns*
 :  the run made its name in /run/netns
 |  *ipc*
-:  it is a System V segment, and the run created it
+:  it is a System V segment that the run created, and nobody else used
 |  *link*, *unit*
 :  never: these are only named
 |  *remnant*
@@ -485,18 +493,26 @@ lowest status among its faults; warnings leave it at 0.
 *run* exits with its command's status, whatever becomes of the sweep, except
 that *--fail-on-leak* turns a 0 into 4. It exits with 2 for a mistake in its
 command line, 125 if it cannot set up the run or the lane, 126 if the command
-cannot be executed, 127 if it is not found, and 128 plus the signal's number if
-a signal ended it.
+cannot be executed, and 127 if it is not found. If a signal ended the command,
+*run* sweeps and then dies of the same signal, which a shell shows as 128 plus
+its number.
 
 # SIGNALS
 
-*run* passes INT, TERM, HUP and QUIT to the command and all of its descendants.
-It kills them 5s after the first signal, or at the second, and then sweeps with
-a deadline of 9.5s from the first. When the command ends by itself, what it left
-running gets TERM, and KILL 1s later. It spares a process that is protected, is a
-kept agent's, made an agent that is listed, listens where a service did before
-the run, is the default tmux server, serves a container or a FUSE mount, or has a
-client from outside the job.
+*run* passes every signal but KILL and STOP on to the command alone. Each arrives
+once, whether it was sent to *run*, to its process group or by the terminal.
+
+Without *--enforce* it sends no signal of its own. With it, it kills the job at
+the end of *--grace*, or 1s after a TERM that follows an earlier INT, TERM, HUP
+or QUIT. After such a TERM the sweep has until 2.4s from it.
+
+When the command has exited, *run* waits up to 1s for its descendants, and longer
+for one that is still working through the job's output. *sweep* waits likewise.
+With *--enforce*, those that are left get TERM, and KILL 1s later. It spares a
+process that is protected, is a kept agent's, made an agent that is listed, takes
+the place of one that ran at the snapshot, was marked to stay in the runner's own
+way, is a tool's daemon or the default tmux server, serves a container or a FUSE
+mount, has a client from outside the job, or cannot be looked into.
 
 *sweep* and *reap* ignore HUP and PIPE. Once removals have begun, INT and TERM
 stop them after the removal in hand. They also stop a purge, which the next one

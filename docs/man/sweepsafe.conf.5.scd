@@ -142,7 +142,8 @@ ordinary names, such as *user = {id}* or *rundir = /tmp/{id}*, is refused.
 *keep_quarantine* = _duration_
 	How long a removal can be restored, and how long a restored agent is
 	protected. Another main file does not shorten either. The home of a run's
-	own agent expires after an hour at most. The default is 7d.
+	own agent, and its temporary files, expire after an hour at most, unless they
+	may hold an older file. The default is 7d.
 
 *keep_lanes* = _duration_
 	How long a lane outlives its run. One that a process uses stays longer.

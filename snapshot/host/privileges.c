@@ -52,6 +52,10 @@ bool privileges_keep(enum privileges set, GError **error)
 
 	if (!kept)
 		return fault_errno(error, "cannot read its capabilities");
+	/* Without this one, a process shows only to those who have all the capabilities that it
+	 * has. */
+	if (set != PRIVILEGES_READ && set != PRIVILEGES_WATCH && !holds(now, CAP_SYS_PTRACE))
+		return true;
 	cap_clear_flag(kept, CAP_EFFECTIVE);
 	/* Without root, or under no_new_privs, the programs that we start get only what we keep. */
 	if (geteuid() == 0 && prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0)

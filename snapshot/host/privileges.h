@@ -12,8 +12,8 @@ enum privileges {
 };
 
 /*
- * Drops all others. A program that root then starts, such as a probe or userdel, gets root's own
- * from the kernel again.
+ * Drops all others, unless it would then be blind to processes that it can see now. A program that
+ * root then starts, such as a probe or userdel, gets root's own from the kernel again.
  */
 bool privileges_keep(enum privileges set, GError **error);
 

@@ -1,5 +1,6 @@
 /* What stands at the top of /tmp, /var/tmp and /dev/shm. */
 #include "policy/base/fault.h"
+#include "policy/tool_habits.h"
 #include "snapshot/host/place.h"
 #include "snapshot/host/stamp.h"
 #include "snapshot/kinds/stray.h"
@@ -35,14 +36,6 @@ static bool is_ours(const char *name)
 		g_regex_match_simple("^sweepsafe-[a-z0-9]{8}$", name, G_REGEX_RAW, 0));
 }
 
-/* The first call of Podman after a boot makes these, for all containers that come later. */
-static bool is_podmans(const char *name)
-{
-	return g_regex_match_simple("^(?:libpod_lock|(?:libpod_rootless_lock_|podman-run-|"
-				    "containers-user-|storage-run-)[0-9]+)$",
-				    name, G_REGEX_RAW, 0);
-}
-
 static STRAY_OBSERVE(top_observe)
 {
 	g_autofree char *parent = g_path_get_dirname(stray->key);
@@ -59,8 +52,8 @@ static STRAY_OBSERVE(top_observe)
 				      (geteuid() != 0 && part.owner != geteuid()))))
 		return true;
 	parts_put(stray->agent->parts, &part);
-	if (is_podmans(name))
-		stray->guard = g_strdup("Podman shares it among all of a user's containers");
+	if (tool_keeping_file(name))
+		stray->guard = g_strdup_printf("%s keeps it on purpose", tool_keeping_file(name));
 	return exists == ANSWER_YES || fault_errno(error, "cannot examine %s", stray->key);
 }
 

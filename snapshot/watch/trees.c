@@ -203,14 +203,14 @@ static const char *gap_find(const struct level *level, const struct statx *statu
 
 /* The mark comes before the listing, so nothing falls between them. */
 static enum tree_step directory_enter(struct walk *walk, const struct tree_entry *entry,
-				      const struct statx *status)
+				      const struct statx *status, bool is_covered)
 {
 	gsize path_length = walk->path->len;
 	bool was_known = false;
 
 	if (!tree_is_top(entry))
 		g_string_append_printf(walk->path, "/%s", entry->name);
-	if (walk->marks && place_is_mount(status)) {
+	if (walk->marks && is_covered) {
 		g_hash_table_add(walk->trees->covered, g_strdup(walk->path->str));
 		trees_note_mounts(walk->trees);
 	} else if (walk->marks) {
@@ -250,7 +250,9 @@ static enum tree_step entry_visit(const struct tree_entry *entry, void *data)
 		may_have_gap && !place_is_mount(&status) ? gap_find(level, &status) : NULL;
 	if (gap)
 		tree_spoil(walk->trees, walk->tree, gap);
-	return S_ISDIR(status.stx_mode) ? directory_enter(walk, entry, &status) : TREE_SKIP;
+	return S_ISDIR(status.stx_mode)
+		       ? directory_enter(walk, entry, &status, place_is_mount(&status))
+		       : TREE_SKIP;
 }
 
 static void directory_leave(G_GNUC_UNUSED const struct tree_entry *entry, void *data)

@@ -2,6 +2,7 @@
 
 #include "policy/base/descriptor.h"
 #include "policy/config.h"
+#include "policy/tool_habits.h"
 #include "snapshot/host/open_files.h"
 #include "snapshot/host/process_names.h"
 #include "snapshot/host/witness.h"
@@ -120,6 +121,14 @@ static REASON(is_service)
 			    : NULL;
 }
 
+static REASON(is_tools_daemon)
+{
+	g_auto(GStrv) words = process_strings(process->pid, "cmdline");
+	const char *tool = tool_keeping_process(process->name, words);
+
+	return tool ? g_strdup_printf("is a daemon that %s keeps on purpose", tool) : NULL;
+}
+
 static REASON(is_default_tmux)
 {
 	g_autoptr(GPtrArray) addresses =
@@ -229,8 +238,8 @@ static const struct rule {
 	{ serves_tenants, FACT_PROTECTED, true },  { serves_container, FACT_PROTECTED, true },
 	{ is_attached, FACT_PROTECTED, true },	   { serves_mount, FACT_PROTECTED, true },
 	{ owns_run, FACT_PROTECTED, true },	   { is_service, FACT_PROTECTED, true },
-	{ is_default_tmux, FACT_PROTECTED, true }, { is_hidden, FACT_IN_USE, true },
-	{ has_client, FACT_IN_USE, true },
+	{ is_tools_daemon, FACT_PROTECTED, true }, { is_default_tmux, FACT_PROTECTED, true },
+	{ is_hidden, FACT_IN_USE, true },	   { has_client, FACT_IN_USE, true },
 };
 
 static void spared_free(void *data)

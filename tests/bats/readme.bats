@@ -105,7 +105,7 @@ expect_audit() {
     expect_status 4
     expect_stderr "WOULD_DELETE +tmp +$output"
     rm /tmp/left.* /tmp/cache-go
-    example docs/strays.md sccache
+    example docs/strays.md process:build-daemon
     expect_equal "$(echo /tmp/{left.,cache}*)" '/tmp/left.* /tmp/cache-go'
     block README.md --fail-on-leak >both
     capture bash both

@@ -107,3 +107,21 @@ wrapped() {
     expect_present /tmp/first-a /tmp/second-a
     expect_absent /tmp/leak-a /tmp/leak-b /tmp/first-b
 }
+
+@test "all that the manual says tools keep on purpose stays, and fails no job" {
+    # shellcheck disable=SC2016 # Markdown's quotes
+    mapfile -t names < <(sed -n '/^## What tools keep/,/^## Who/p' "$CHECKOUT/docs/strays.md" |
+        cut -sd'|' -f3 | grep -o '`[^`]*`' | tr -d '`' | sed 's/[*]/0/')
+    expect_equal "${#names[@]}" "$(grep -c '^	{ "[^"]*", "[^"]*" },$' "$CHECKOUT/policy/tool_habits.c")"
+    write_script java 'sleep infinity & wait'
+    job_script suite "(cd /tmp && mkdir ${names[*]})" 'server sccache >sccache.pid' \
+        'detach "$PWD/java" -cp lib org.gradle.launcher.daemon.bootstrap.GradleDaemon 8 >gradle.pid'
+    capture sweepsafe run --strays all --enforce --fail-on-leak -- ./suite
+    expect_status 0
+    expect_present "${names[@]/#//tmp/}"
+    process_alive "$(<sccache.pid)"
+    process_alive "$(<gradle.pid)"
+    job_script suite 'detach "$PWD/java" -cp lib org.example.Server >server.pid'
+    wrapped
+    process_ended "$(<server.pid)"
+}

@@ -7,7 +7,7 @@ load ../host/pages
 # expect_marks FIRST SECOND COMMAND...: its two tests leave /tmp/one and /tmp/two, and nothing else.
 expect_marks() {
     env -i PATH=/usr/local/bin:/usr/bin HOME=/root sweepsafe run --strays all --enforce \
-        --protect 'tmp:pytest-of-*' --format json --output report -- "${@:3}" 3>&-
+        --format json --output report -- "${@:3}" 3>&-
     output=$(<report)
     # shellcheck disable=SC2016 # jq's variables
     expect_json --arg one "$1" --arg two "$2" '[.strays[] | select(.verdict == "DELETED") | [.name, .mark]] ==

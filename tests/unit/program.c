@@ -69,7 +69,7 @@ START_TEST(no_word_shows_in_an_identity)
 					    "a b", "/", "\xff", "-W" };
 	g_autoptr(GRand) random = g_rand_new_with_seed(7);
 
-	for (int round = 0; round < 2000; round++) {
+	for (size_t round = 0; round < 2000; round++) {
 		const char *words[6] = { 0 };
 
 		for (int i = g_rand_int_range(random, 0, 6); i-- > 0;)
