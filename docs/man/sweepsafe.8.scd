@@ -87,7 +87,8 @@ nothing is removed. See *VERDICTS* for the other reasons to keep.
 
 *env*
 	Prints a line for *eval* that sets *DOCKER_HOST* to the run's proxy. It
-	prints nothing if the run has none; the job then uses Docker as before.
+	prints nothing if the run has none, or if the variable would override a
+	Docker context or buildx's chosen builder; the job then uses Docker as before.
 
 *reap*
 	For cron or a timer. Takes up removals that were cut off, removes the own
@@ -111,7 +112,8 @@ nothing is removed. See *VERDICTS* for the other reasons to keep.
 *why* _id_
 	Shows what was decided about one agent, when, by which job and for what
 	reason, or says that sweepsafe never removed it. For an agent in the
-	quarantine, it says whether *restore* would work now.
+	quarantine, it says whether *restore* would work now. A stray is named as
+	_kind_*:*_name_, such as *container:db*.
 
 *history*
 	Shows the same for all agents, and lists the runs with their lanes and exit
@@ -136,7 +138,8 @@ nothing is removed. See *VERDICTS* for the other reasons to keep.
 *doctor*
 	Checks the configuration, the privileges, the watcher's kernel support and
 	the state directory, and asks each probe once. It says whether *userdel*(8)
-	will run for each account, and why.
+	will run for each account, and why, and whether Docker's and Podman's objects
+	can be swept.
 
 *stamp* _file_...
 	Records the SHA-256 of a run's build in its lane.
@@ -197,7 +200,8 @@ Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
 
 *--strays* _kinds_
 	Also looks for strays of these kinds: a list with commas, *all* or *none*. The
-	default is *strays* in the configuration.
+	default is *strays* in the configuration. *all* only lists new containers,
+	networks and volumes; add their kinds to remove them, as in *all,container*.
 
 *--protect* _kind_*:*_glob_
 	Keeps the strays that match. Repeatable. A run that is opened inside this one
@@ -444,9 +448,14 @@ Processes get TERM, and KILL 1s later. Accounts, groups, temporary files and
 remnants' files go to the quarantine. Without root only processes, segments
 and Docker's objects can be proved.
 
-Containers, networks and volumes go first, in that order, and cannot be
-restored. One stays while a container that stays refers to it, or another live
-run may use it. Images stay, and rootless Podman is not covered.
+Containers, networks and volumes go first, in that order, and only where their
+kinds are named. One stays for good if it has the label *sweepsafe.keep* or the
+restart policy *always* or *unless-stopped*, if it replaces a container that was
+no leak, or if such a container or a protected one uses it. One waits for *reap*
+while another container or live run uses it. A volume's data goes to the
+quarantine, for *restore volume:*_name_; a named volume stays where that cannot
+be done, as without root. Containers and networks cannot be restored. Images
+stay, and rootless Podman is not covered.
 
 A _remnant_ is an *extra*, a linger file, a /run/user directory or a process
 whose agent has no part left. The remnants of one id share a verdict, the probes
@@ -531,9 +540,11 @@ finishes.
 	*stamp* and *verify* find the lane through *SWEEPSAFE_DIR*.
 
 *DOCKER_HOST*
-	The engine's local socket, by default /var/run/docker.sock. If the run asks
-	for containers, networks or volumes, *run* sets it to the run's proxy for its
-	command. What a client makes without it is KEPT_UNPROVED.
+	The engine's local socket, by default /var/run/docker.sock. If the run names
+	the kind *container*, *network* or *volume*, *run* sets it to the run's proxy
+	for its command. What a client makes without it is KEPT_UNPROVED. The proxy
+	refuses a client that has chosen another engine's context; use
+	*docker --context*, or unset the variable.
 
 *XDG_STATE_HOME*
 	Holds the state directory of a caller who is not root.

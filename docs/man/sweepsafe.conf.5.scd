@@ -156,7 +156,8 @@ ordinary names, such as *user = {id}* or *rundir = /tmp/{id}*, is refused.
 *strays* = _kinds_
 	The kinds of stray that a run looks for unless it is given *--strays*: a list
 	with commas, *all* or *none*, which is the default. With *remnant*, *reap*
-	also removes remnants that no run made. See *STRAYS* in *sweepsafe*(8).
+	also removes remnants that no run made. *all* only lists containers, networks
+	and volumes, which go where their kinds are named too. See *STRAYS* in *sweepsafe*(8).
 
 *probes* = *none*
 	Declares that there is nobody to ask. Without it, *--enforce* is refused
