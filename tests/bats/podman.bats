@@ -36,7 +36,7 @@ expect_whole() {
         'wait_until grep -q rootlessport /proc/$!/cmdline'
     capture sweepsafe run --enforce -- ./suite
     expect_status 0
-    expect_stderr 'conmon.* runs on: it serves a container'
+    expect_stderr 'conmon [^:]* runs on: it serves a container'
     expect_stderr 'sleep.* was killed: '
     process_ended "$(<sleeper)"
     process_alive "$(<forwarder)"

@@ -24,7 +24,7 @@ step 'without --strays, a new container and a restarted one both stay whole'
 capture sweepsafe run --enforce -- bash -ec 'podman restart prod
     podman run --detach --name left --network none box sleep 1d; sleep 1d &'
 expect_status 0
-expect_stderr 'conmon.* runs on: it serves a container'
+expect_stderr 'conmon [^:]* runs on: it serves a container'
 expect_stderr 'sleep.* was killed: '
 expect_whole prod
 expect_whole left
