@@ -43,7 +43,7 @@ int api_connect(const char *socket_path, gint64 deadline_ms)
 	return fd;
 }
 
-static bool answer_read(int fd, struct http_message *message, gint64 deadline_ms, GError **error)
+static bool listing_read(int fd, struct http_message *message, gint64 deadline_ms, GError **error)
 {
 	char block[BLOCK_BYTES];
 
@@ -85,7 +85,7 @@ bool api_call(const char *socket_path, const char *method, const char *target, c
 	message.body = g_string_new(NULL);
 	if (fd < 0 || send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
 		return fault_errno(error, "cannot reach the engine at %s", socket_path);
-	if (!answer_read(fd, &message, deadline_ms, error))
+	if (!listing_read(fd, &message, deadline_ms, error))
 		return fault_context(error, "the engine at %s", socket_path);
 	answer->status = message.status;
 	answer->json = api_parse(message.body, JSON_ALLOW_NUL);

@@ -14,9 +14,9 @@ typedef struct http_message {
 	enum http_stage stage;
 	enum http_side side;
 	GString *target;
-	GPtrArray *fields; /* GString: a name, its value, the next name... */
-	GString *body;	   /* without its chunks' framing; gathered only once somebody sets this */
-	bool answers_head; /* the request was HEAD, so no body follows whatever the fields say */
+	GPtrArray *fields;  /* GString: a name, its value, the next name... */
+	GString *body;	    /* without its chunks' framing; gathered only once somebody sets this */
+	bool listings_head; /* the request was HEAD, so no body follows whatever the fields say */
 
 	/* Known once the head is read. */
 	const char *method; /* "" in an answer */

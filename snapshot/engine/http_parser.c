@@ -54,7 +54,7 @@ static enum http_stage stage_after_head(const struct http_message *message, cons
 		return has_body ? HTTP_IN_BODY : HTTP_WHOLE;
 	if (message->status == HTTP_STATUS_SWITCHING_PROTOCOLS)
 		return HTTP_UNTIL_CLOSED;
-	if (message->answers_head || message->status < HTTP_OK ||
+	if (message->listings_head || message->status < HTTP_OK ||
 	    message->status == HTTP_STATUS_NO_CONTENT ||
 	    message->status == HTTP_STATUS_NOT_MODIFIED)
 		return HTTP_WHOLE;

@@ -22,11 +22,11 @@ static bool is_borrowed(const GArray *mounts, guint index, const char *real)
 }
 
 /* Adds where a tree is stored: its own directory, and the file systems that were mounted in it. */
-static void tree_locate(const struct view *own, const char *real, GArray *locations)
+static void tree_locate(const struct mount_view *own, const char *real, GArray *locations)
 {
-	const GArray *mounts = view_mounts(own);
+	const GArray *mounts = mount_view_mounts(own);
 	g_autofree char *parent = g_path_get_dirname(real);
-	g_auto(Location) above = view_locate(own, parent);
+	g_auto(Location) above = mount_view_locate(own, parent);
 
 	location_add(locations,
 		     (struct location){ above.device,
@@ -50,7 +50,8 @@ static bool is_within_any(const struct location *inner, const GArray *locations)
 	return false;
 }
 
-static bool is_mounted_in(const struct view *own, const struct dependent *mount, const char *real)
+static bool is_mounted_in(const struct mount_view *own, const struct dependent *mount,
+			  const char *real)
 {
 	g_autoptr(GArray) locations = locations_new();
 
@@ -58,7 +59,7 @@ static bool is_mounted_in(const struct view *own, const struct dependent *mount,
 	return place_is_within(mount->name, real) || is_within_any(&mount->covered, locations);
 }
 
-static bool goes_with_tree(const struct view *own, const struct dependent *dependent,
+static bool goes_with_tree(const struct mount_view *own, const struct dependent *dependent,
 			   const struct usage_question *question)
 {
 	if (question->is_going &&
@@ -155,20 +156,21 @@ static bool lies_in_layer(const struct location *tree, const struct mount_point 
 }
 
 /* Relative layers all started at one directory, so the others must be found from there too. */
-static bool could_start_at(const struct view *own, const struct dependent *dependent,
+static bool could_start_at(const struct mount_view *own, const struct dependent *dependent,
 			   const char *start)
 {
 	for (guint i = 0; !dependent->climbs && i < dependent->tails->len; i++) {
 		g_autofree char *path = g_strconcat(start, dependent->tails->pdata[i], NULL);
-		g_autofree char *real = view_resolve(own, path);
+		g_autofree char *real = mount_view_resolve(own, path);
 
-		if (!view_may_have(own, real))
+		if (!mount_view_may_have(own, real))
 			return false;
 	}
 	return true;
 }
 
-static bool tails_fit(const struct view *own, const struct dependent *dependent, const char *path)
+static bool tails_fit(const struct mount_view *own, const struct dependent *dependent,
+		      const char *path)
 {
 	for (guint i = 0; i < dependent->tails->len; i++) {
 		const char *tail = dependent->tails->pdata[i];
@@ -210,7 +212,7 @@ char *backing_find(const struct dependents *dependents, const struct usage_quest
 {
 	g_autoptr(GArray) tree = locations_new();
 	g_autofree char *parent = g_path_get_dirname(question->real);
-	const struct mount_point *carrier = view_mount_of(dependents->own, parent);
+	const struct mount_point *carrier = mount_view_mount_of(dependents->own, parent);
 	char *why = NULL;
 
 	tree_locate(dependents->own, question->real, tree);

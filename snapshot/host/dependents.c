@@ -51,22 +51,22 @@ static void tail_add(struct dependents *dependents, struct dependent *dependent,
 	dependent->climbs |= strstr(path, "..") != NULL;
 }
 
-static void path_add(GArray *locations, const struct view *view, const char *path)
+static void path_add(GArray *locations, const struct mount_view *view, const char *path)
 {
-	g_autofree char *real = view_resolve(view, path);
+	g_autofree char *real = mount_view_resolve(view, path);
 
-	if (view_may_have(view, real))
-		location_add(locations, view_locate(view, real));
+	if (mount_view_may_have(view, real))
+		location_add(locations, mount_view_locate(view, real));
 }
 
 static void layers_note(struct dependents *dependents, struct dependent *overlay,
-			const struct view *view, const char *options)
+			const struct mount_view *view, const char *options)
 {
 	g_auto(GStrv) layers = layers_parse(options);
 	g_autoptr(GPtrArray) guesses = layers_guess(view, overlay->name, layers);
 
 	for (guint i = 0; i < guesses->len; i++)
-		location_add(overlay->layers, view_locate(view, guesses->pdata[i]));
+		location_add(overlay->layers, mount_view_locate(view, guesses->pdata[i]));
 	for (char **layer = layers; *layer; layer++) {
 		if (!g_path_is_absolute(*layer)) {
 			tail_add(dependents, overlay, *layer);
@@ -80,10 +80,10 @@ static void layers_note(struct dependents *dependents, struct dependent *overlay
 }
 
 /* Any mount may be a bind: the table does not tell one from the mount that it was made from. */
-static void mount_note(struct dependents *dependents, const struct view *view,
+static void mount_note(struct dependents *dependents, const struct mount_view *view,
 		       const struct mount_point *point, GPtrArray *pids)
 {
-	g_auto(Location) covered = view_locate_covered(view, point);
+	g_auto(Location) covered = mount_view_locate_covered(view, point);
 	g_autofree char *key = g_strdup_printf("%ju %ju %zu %s%s", (uintmax_t)point->device,
 					       (uintmax_t)covered.device, strlen(point->root),
 					       point->root, covered.path);
@@ -107,9 +107,9 @@ static void mount_note(struct dependents *dependents, const struct view *view,
 		g_ptr_array_add(mount->spaces, pids);
 }
 
-static void view_note(struct dependents *dependents, const struct view *view, GPtrArray *pids)
+static void view_note(struct dependents *dependents, const struct mount_view *view, GPtrArray *pids)
 {
-	const GArray *mounts = view_mounts(view);
+	const GArray *mounts = mount_view_mounts(view);
 
 	for (guint i = 0; i < mounts->len; i++)
 		mount_note(dependents, view, MOUNT_AT(mounts, i), pids);
@@ -145,7 +145,7 @@ static void loops_note(struct dependents *dependents)
 	globfree(&found);
 }
 
-struct dependents *dependents_new(const struct view *own)
+struct dependents *dependents_new(const struct mount_view *own)
 {
 	struct dependents *dependents = g_new0(struct dependents, 1);
 	GDestroyNotify array_free = (GDestroyNotify)g_ptr_array_unref;
@@ -196,8 +196,8 @@ void dependents_note(struct dependents *dependents, int proc_fd, pid_t pid)
 	/* A process in a chroot is shown only the mounts below its root. */
 	g_autofree char *key =
 		g_strdup_printf("%llu %llu %llu", space.stx_ino, root.stx_mnt_id, root.stx_ino);
-	g_autoptr(View) view =
-		g_hash_table_contains(dependents->views, key) ? NULL : view_read(pid, NULL);
+	g_autoptr(MountView) view =
+		g_hash_table_contains(dependents->views, key) ? NULL : mount_view_read(pid, NULL);
 	if (!view)
 		return;
 	view_note(dependents, view, pids);
@@ -208,7 +208,7 @@ void dependents_note(struct dependents *dependents, int proc_fd, pid_t pid)
 
 void dependents_note_pinned(struct dependents *dependents)
 {
-	const GArray *mounts = view_mounts(dependents->own);
+	const GArray *mounts = mount_view_mounts(dependents->own);
 
 	for (guint i = 0; i < mounts->len; i++) {
 		const struct mount_point *pin = MOUNT_AT(mounts, i);
@@ -223,7 +223,7 @@ void dependents_note_pinned(struct dependents *dependents)
 		    !visitor_start(&visitor, pin->target))
 			continue;
 
-		g_autoptr(View) view = view_read(visitor.pid, NULL);
+		g_autoptr(MountView) view = mount_view_read(visitor.pid, NULL);
 		GPtrArray *nobody = g_ptr_array_new();
 		g_hash_table_insert(dependents->spaces, space, nobody);
 		g_hash_table_insert(dependents->pins, nobody, pin->target);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "snapshot/host/view.h"
+#include "snapshot/host/mount_view.h"
 
 enum dependent_kind { DEPENDENT_BIND, DEPENDENT_OVERLAY, DEPENDENT_LOOP };
 
@@ -23,7 +23,7 @@ struct dependent {
 };
 
 struct dependents {
-	const struct view *own;
+	const struct mount_view *own;
 	guint64 own_space;
 	GPtrArray *all;
 	GPtrArray *loops;    /* those of them that are loop devices */
@@ -35,7 +35,7 @@ struct dependents {
 };
 
 /* Begins with the caller's own view, which must outlive it, and the loop devices. */
-struct dependents *dependents_new(const struct view *own);
+struct dependents *dependents_new(const struct mount_view *own);
 void dependents_free(struct dependents *dependents);
 
 /* Adds a process's mounts. A table that it shares with an earlier process is not read again. */

@@ -49,7 +49,8 @@ char **layers_parse(const char *options)
 	return (char **)g_ptr_array_free(layers, false);
 }
 
-static void start_try(const struct view *view, const char *start, char **layers, GPtrArray *found)
+static void start_try(const struct mount_view *view, const char *start, char **layers,
+		      GPtrArray *found)
 {
 	guint before = found->len;
 
@@ -58,17 +59,17 @@ static void start_try(const struct view *view, const char *start, char **layers,
 			continue;
 
 		g_autofree char *path = g_build_filename(start, *layer, NULL);
-		char *real = view_resolve(view, path);
+		char *real = mount_view_resolve(view, path);
 		g_ptr_array_add(found, real);
 		/* "." is found from anywhere. */
-		if (!(*layer)[strspn(*layer, "./")] || !view_may_have(view, real)) {
+		if (!(*layer)[strspn(*layer, "./")] || !mount_view_may_have(view, real)) {
 			g_ptr_array_set_size(found, (gint)before);
 			return;
 		}
 	}
 }
 
-GPtrArray *layers_guess(const struct view *view, const char *target, char **layers)
+GPtrArray *layers_guess(const struct mount_view *view, const char *target, char **layers)
 {
 	GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
 

@@ -1,7 +1,7 @@
 /* Reads the directories of an overlay mount from its options. Does no I/O. */
 #pragma once
 
-#include "snapshot/host/view.h"
+#include "snapshot/host/mount_view.h"
 
 /*
  * Takes the options with the mount table's escapes in them. Gives the lower, data, upper and work
@@ -13,4 +13,4 @@ char **layers_parse(const char *options);
  * The table does not say where relative layers started. These are their resolved paths from each
  * directory above the mount's target that has them all, as Docker's has.
  */
-GPtrArray *layers_guess(const struct view *view, const char *target, char **layers);
+GPtrArray *layers_guess(const struct mount_view *view, const char *target, char **layers);

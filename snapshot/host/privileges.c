@@ -94,7 +94,7 @@ bool privileges_check_unmount(const char *target, GError **error)
 		     target);
 }
 
-bool privileges_lack_sight(void)
+bool privileges_lack_ptrace(void)
 {
 	g_autoptr(Capabilities) now = cap_get_proc();
 

@@ -23,4 +23,4 @@ bool privileges_check_scope(const struct scope *scope, GError **error);
 bool privileges_check_unmount(const char *target, GError **error);
 
 /* Whether it lacks what it takes to look into every process. */
-bool privileges_lack_sight(void);
+bool privileges_lack_ptrace(void);

@@ -29,7 +29,7 @@ struct file_key {
 
 struct usage {
 	GHashTable *users; /* struct file_key to an array of pids */
-	struct view *view;
+	struct mount_view *view;
 	struct dependents *dependents;
 	gint64 taken_ms;
 	GArray *hidden; /* pid_t: the processes that root could not look into */
@@ -141,7 +141,7 @@ struct usage *usage_survey(GError **error)
 {
 	gint64 taken_ms = clock_boot_ms();
 	g_autoptr(GArray) pids = process_list(error);
-	struct view *view = pids ? view_read(getpid(), error) : NULL;
+	struct mount_view *view = pids ? mount_view_read(getpid(), error) : NULL;
 
 	if (!view)
 		return NULL;
@@ -154,7 +154,7 @@ struct usage *usage_survey(GError **error)
 					     (GDestroyNotify)g_ptr_array_unref);
 	usage->hidden = g_array_new(false, false, sizeof(pid_t));
 
-	bool may_be_blind = geteuid() == 0 && privileges_lack_sight();
+	bool may_be_blind = geteuid() == 0 && privileges_lack_ptrace();
 	for (guint i = 0; i < pids->len; i++) {
 		process_note(usage, g_array_index(pids, pid_t, i));
 		if (may_be_blind && process_is_hidden(g_array_index(pids, pid_t, i)))
@@ -170,7 +170,7 @@ void usage_free(struct usage *usage)
 {
 	g_hash_table_unref(usage->users);
 	dependents_free(usage->dependents);
-	view_free(usage->view);
+	mount_view_free(usage->view);
 	g_array_unref(usage->hidden);
 	g_free(usage);
 }
@@ -241,7 +241,7 @@ static bool subvolume_user_find(struct search *search, const struct tree_entry *
 				const struct statx *status)
 {
 	const struct mount_point *point =
-		view_mount_by_id(search->usage->view, (int)status->stx_mnt_id);
+		mount_view_mount_by_id(search->usage->view, (int)status->stx_mnt_id);
 
 	if (!point || point->device == key_of(status).device)
 		return false;
@@ -329,7 +329,7 @@ static bool shows_elsewhere(const GArray *mounts, dev_t device, const char *real
  */
 static bool mount_user_find(struct search *search)
 {
-	const GArray *mounts = view_mounts(search->usage->view);
+	const GArray *mounts = mount_view_mounts(search->usage->view);
 	const char *real = search->question->real;
 
 	for (guint i = 0; i < mounts->len; i++) {

@@ -4,7 +4,7 @@
 
 OBSERVER(account_observe)
 {
-	const struct account *account = accounts_find(sight->accounts, subject->user);
+	const struct account *account = accounts_find(host_view->accounts, subject->user);
 
 	if (!account)
 		return true;

@@ -9,7 +9,7 @@ static const char *const spools[] = { "/var/spool/cron/atjobs", "/var/spool/cron
 OBSERVER(at_job_observe)
 {
 	for (const char *const *spool = spools; *spool; spool++)
-		if (!sight_owned(sight, kind, *spool, subject->uid, found, error))
+		if (!host_view_owned(host_view, kind, *spool, subject->uid, found, error))
 			return false;
 	return true;
 }

@@ -8,17 +8,17 @@ static enum daemon_state always_runs(G_GNUC_UNUSED guint position, G_GNUC_UNUSED
 	return DAEMON_RUNS;
 }
 
-void defined_list(struct answers *lists, const struct scope *scope, enum answers_tries tries,
+void defined_list(struct listings *lists, const struct scope *scope, enum listings_tries tries,
 		  gint64 deadline_ms)
 {
 	g_autoptr(GPtrArray) probes = g_ptr_array_new();
 
 	for (guint i = 0; i < scope->definitions->len; i++)
 		g_ptr_array_add(probes, (void *)&DEFINITION_AT(scope, i)->list);
-	answers_ask(lists, probes, tries, deadline_ms, always_runs, NULL);
+	listings_ask(lists, probes, tries, deadline_ms, always_runs, NULL);
 }
 
-const struct probe_result *defined_result(const struct answers *lists,
+const struct probe_result *defined_result(const struct listings *lists,
 					  const struct definition *definition)
 {
 	for (guint i = 0; lists && i < lists->results->len; i++) {
@@ -38,10 +38,10 @@ char *defined_snapshot_id(const char *label, const char *name)
 
 void defined_snapshot(const struct scope *scope, gint64 deadline_ms, GPtrArray *ids)
 {
-	g_autoptr(Answers) lists = answers_new();
+	g_autoptr(Listings) lists = listings_new();
 
 	if (scope->definitions->len > 0)
-		defined_list(lists, scope, ANSWERS_ONE_TRY, deadline_ms);
+		defined_list(lists, scope, LISTINGS_ONE_TRY, deadline_ms);
 	for (guint i = 0; i < lists->results->len; i++) {
 		const struct probe_result *result = lists->results->pdata[i];
 		g_autoptr(GList) names = g_hash_table_get_keys(result->listing->ids);
@@ -52,16 +52,16 @@ void defined_snapshot(const struct scope *scope, gint64 deadline_ms, GPtrArray *
 }
 
 /* Any definition may spell it, since there is no telling whether two list the same things. */
-static bool is_shared(struct sight *sight, const char *id, const char *name)
+static bool is_shared(struct host_view *host_view, const char *id, const char *name)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-	for (guint i = 0; i < sight->scope->definitions->len; i++)
-		g_ptr_array_add(names, DEFINITION_AT(sight->scope, i)->name);
-	return neighbours_share(sight, id, names, name);
+	for (guint i = 0; i < host_view->scope->definitions->len; i++)
+		g_ptr_array_add(names, DEFINITION_AT(host_view->scope, i)->name);
+	return neighbours_share(host_view, id, names, name);
 }
 
-static enum answer is_there(const struct answers *lists, const struct definition *definition,
+static enum answer is_there(const struct listings *lists, const struct definition *definition,
 			    const char *name, GError **error)
 {
 	const struct probe_result *result = defined_result(lists, definition);
@@ -82,13 +82,13 @@ static enum answer is_there(const struct answers *lists, const struct definition
 	return ANSWER_UNKNOWN;
 }
 
-static bool definition_observe(struct sight *sight, enum part_kind kind,
+static bool definition_observe(struct host_view *host_view, enum part_kind kind,
 			       const struct definition *definition, const char *id, GArray *found,
 			       GError **error)
 {
 	g_autofree char *name = scope_fill(definition->name, id, -1);
 	const char *label = g_intern_string(definition->list.name);
-	enum answer there = is_there(sight->part_lists, definition, name, error);
+	enum answer there = is_there(host_view->part_lists, definition, name, error);
 
 	if (there != ANSWER_YES)
 		return there == ANSWER_NO;
@@ -96,10 +96,10 @@ static bool definition_observe(struct sight *sight, enum part_kind kind,
 		return fault(error,
 			     "a command could take the %s %s for an option; remove it by hand",
 			     label, name);
-	if (!is_shared(sight, id, name))
+	if (!is_shared(host_view, id, name))
 		parts_put(found, &(struct part){ .kind = kind, .label = label, .name = name });
-	else if (sight->notes)
-		g_ptr_array_add(sight->notes,
+	else if (host_view->notes)
+		g_ptr_array_add(host_view->notes,
 				g_strdup_printf("the %s %s stays, since it could be another "
 						"agent's than %s's",
 						label, name, id));
@@ -108,9 +108,9 @@ static bool definition_observe(struct sight *sight, enum part_kind kind,
 
 OBSERVER(defined_observe)
 {
-	for (guint i = 0; i < sight->scope->definitions->len; i++)
-		if (!definition_observe(sight, kind, DEFINITION_AT(sight->scope, i), subject->id,
-					found, error))
+	for (guint i = 0; i < host_view->scope->definitions->len; i++)
+		if (!definition_observe(host_view, kind, DEFINITION_AT(host_view->scope, i),
+					subject->id, found, error))
 			return false;
 	return true;
 }

@@ -5,8 +5,8 @@ OBSERVER(entry_observe)
 {
 	bool read = true;
 
-	for (guint i = 0; i < sight->scope->patterns->len; i++) {
-		const struct pattern *pattern = sight->scope->patterns->pdata[i];
+	for (guint i = 0; i < host_view->scope->patterns->len; i++) {
+		const struct pattern *pattern = host_view->scope->patterns->pdata[i];
 
 		if (pattern->kind != kind)
 			continue;
@@ -14,9 +14,9 @@ OBSERVER(entry_observe)
 		g_autofree char *name =
 			g_strconcat(pattern->prefix, subject->id, pattern->suffix, NULL);
 		g_autofree char *id = NULL;
-		if (scope_match_entry(sight->scope, pattern->directory, name, &id) == pattern)
-			read &= sight_entry(sight, kind, pattern->directory, name, found,
-					    read ? error : NULL);
+		if (scope_match_entry(host_view->scope, pattern->directory, name, &id) == pattern)
+			read &= host_view_entry(host_view, kind, pattern->directory, name, found,
+						read ? error : NULL);
 	}
 	return read;
 }

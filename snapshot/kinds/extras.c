@@ -6,17 +6,18 @@
 #include "snapshot/kinds/neighbours.h"
 
 /* A part is shown as a part, and somebody else's is not this agent's to take. */
-static bool is_spoken_for(struct sight *sight, const char *id, const char *path)
+static bool is_spoken_for(struct host_view *host_view, const char *id, const char *path)
 {
 	g_autofree char *directory = g_path_get_dirname(path);
 	g_autofree char *owner = NULL;
 
-	return scope_match_entry(sight->scope, directory, place_name(path), &owner) ||
-	       neighbours_share(sight, id, sight->scope->extras, path);
+	return scope_match_entry(host_view->scope, directory, place_name(path), &owner) ||
+	       neighbours_share(host_view, id, host_view->scope->extras, path);
 }
 
-static bool path_observe(struct sight *sight, enum part_kind kind, const struct subject *subject,
-			 const char *text, GArray *found, GError **error)
+static bool path_observe(struct host_view *host_view, enum part_kind kind,
+			 const struct subject *subject, const char *text, GArray *found,
+			 GError **error)
 {
 	g_autofree char *path = scope_fill(text, subject->id, subject->uid);
 	/* From the first placeholder on, a directory may be the agent's own to plant links in. */
@@ -27,7 +28,7 @@ static bool path_observe(struct sight *sight, enum part_kind kind, const struct 
 		return false;
 
 	enum answer exists = real ? place_exists(real) : ANSWER_NO;
-	if (exists == ANSWER_NO || is_spoken_for(sight, subject->id, path))
+	if (exists == ANSWER_NO || is_spoken_for(host_view, subject->id, path))
 		return true;
 
 	AUTO_FD int parent_fd = exists == ANSWER_YES ? place_open_parent(real) : -1;
@@ -40,9 +41,9 @@ static bool path_observe(struct sight *sight, enum part_kind kind, const struct 
 
 OBSERVER(extra_observe)
 {
-	for (guint i = 0; i < sight->scope->extras->len; i++)
-		if (!path_observe(sight, kind, subject, sight->scope->extras->pdata[i], found,
-				  error))
+	for (guint i = 0; i < host_view->scope->extras->len; i++)
+		if (!path_observe(host_view, kind, subject, host_view->scope->extras->pdata[i],
+				  found, error))
 			return false;
 	return true;
 }

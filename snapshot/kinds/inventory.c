@@ -73,7 +73,8 @@ GPtrArray *inventory_directories(const struct scope *scope)
 	return directories;
 }
 
-static void kinds_observe(struct sight *sight, enum role role, struct agent *agent, GArray *found)
+static void kinds_observe(struct host_view *host_view, enum role role, struct agent *agent,
+			  GArray *found)
 {
 	const struct subject subject = { .id = agent->id,
 					 .user = agent->user,
@@ -82,40 +83,41 @@ static void kinds_observe(struct sight *sight, enum role role, struct agent *age
 	for (enum part_kind kind = 0; kind < PART_KIND_COUNT; kind++) {
 		g_autoptr(GError) error = NULL;
 
-		if (kinds[kind].role == role && !observe(sight, kind, &subject, found, &error) &&
-		    !agent->doubt)
+		if (kinds[kind].role == role &&
+		    !observe(host_view, kind, &subject, found, &error) && !agent->doubt)
 			agent->doubt = g_strdup(error->message);
 	}
 }
 
-struct agent *inventory_observe(struct sight *sight, const char *id, GError **error)
+struct agent *inventory_observe(struct host_view *host_view, const char *id, GError **error)
 {
-	const GPtrArray *patterns = sight->scope->patterns;
+	const GPtrArray *patterns = host_view->scope->patterns;
 
 	for (guint i = 0; i < patterns->len; i++) {
 		const char *directory = ((struct pattern *)patterns->pdata[i])->directory;
 
-		if (directory && !sight_directory(sight, directory, error))
+		if (directory && !host_view_directory(host_view, directory, error))
 			return NULL;
 	}
 
 	struct agent *agent = agent_new(id);
-	agent->user = scope_user(sight->scope, id);
-	kinds_observe(sight, ROLE_MAKES_AGENT, agent, agent->parts);
+	agent->user = scope_user(host_view->scope, id);
+	kinds_observe(host_view, ROLE_MAKES_AGENT, agent, agent->parts);
 	for (guint i = 0; i < agent->parts->len; i++)
-		rivals_add(agent, sight->scope, PART_AT(agent->parts, i)->name);
+		rivals_add(agent, host_view->scope, PART_AT(agent->parts, i)->name);
 	return agent;
 }
 
-bool inventory_look_up(struct sight *sight, const char *name, struct agent **agent, GError **error)
+bool inventory_look_up(struct host_view *host_view, const char *name, struct agent **agent,
+		       GError **error)
 {
-	const struct pattern *user = scope_pattern(sight->scope, IS_ACCOUNT);
-	g_autofree char *by_user = user ? scope_match(sight->scope, user, name) : NULL;
-	const char *ids[] = { scope_allows_id(sight->scope, name) ? name : NULL, by_user };
+	const struct pattern *user = scope_pattern(host_view->scope, IS_ACCOUNT);
+	g_autofree char *by_user = user ? scope_match(host_view->scope, user, name) : NULL;
+	const char *ids[] = { scope_allows_id(host_view->scope, name) ? name : NULL, by_user };
 
 	*agent = NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(ids) && !*agent; i++) {
-		if (ids[i] && !(*agent = inventory_observe(sight, ids[i], error)))
+		if (ids[i] && !(*agent = inventory_observe(host_view, ids[i], error)))
 			return false;
 		if (*agent && (*agent)->parts->len == 0)
 			g_clear_pointer(agent, agent_free);
@@ -123,9 +125,9 @@ bool inventory_look_up(struct sight *sight, const char *name, struct agent **age
 	return true;
 }
 
-void inventory_add_extras(struct sight *sight, struct agent *agent)
+void inventory_add_extras(struct host_view *host_view, struct agent *agent)
 {
-	kinds_observe(sight, ROLE_GOES_ALONG, agent, agent->extras);
+	kinds_observe(host_view, ROLE_GOES_ALONG, agent, agent->extras);
 }
 
 /* Takes the id, which may be NULL. */
@@ -190,10 +192,10 @@ GPtrArray *inventory_take(const struct scope *scope, struct accounts *accounts, 
 	g_autoptr(GPtrArray) agents = g_ptr_array_new_with_free_func((GDestroyNotify)agent_free);
 	g_autoptr(GHashTable) ids = ids_list(scope, accounts, error);
 	g_autoptr(GList) all = ids ? g_hash_table_get_keys(ids) : NULL;
-	g_auto(Sight) sight = { .scope = scope, .accounts = accounts };
+	g_auto(HostView) host_view = { .scope = scope, .accounts = accounts };
 
 	for (const GList *id = all; id; id = id->next) {
-		g_autoptr(Agent) agent = inventory_observe(&sight, id->data, error);
+		g_autoptr(Agent) agent = inventory_observe(&host_view, id->data, error);
 
 		if (!agent)
 			return NULL;

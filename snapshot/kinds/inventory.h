@@ -24,11 +24,12 @@ GPtrArray *inventory_take(const struct scope *scope, struct accounts *accounts, 
 struct agent *inventory_find(const GPtrArray *inventory, const char *id);
 
 /* One agent as it is now, perhaps with no parts. */
-struct agent *inventory_observe(struct sight *sight, const char *id, GError **error);
+struct agent *inventory_observe(struct host_view *host_view, const char *id, GError **error);
 /* The agent on the host that has this id, or else this account name. *agent is NULL if none has. */
-bool inventory_look_up(struct sight *sight, const char *name, struct agent **agent, GError **error);
+bool inventory_look_up(struct host_view *host_view, const char *name, struct agent **agent,
+		       GError **error);
 /* One that cannot be examined is a doubt about the agent. */
-void inventory_add_extras(struct sight *sight, struct agent *agent);
+void inventory_add_extras(struct host_view *host_view, struct agent *agent);
 
 /* The resolved paths of those parts and extras that have one. */
 GPtrArray *inventory_paths(const GArray *parts, const GArray *extras, GError **error);

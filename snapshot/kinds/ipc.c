@@ -82,18 +82,19 @@ static GArray *objects_read(GError **error)
 	return g_steal_pointer(&all);
 }
 
-const GArray *ipc_objects(struct sight *sight, GError **error)
+const GArray *ipc_objects(struct host_view *host_view, GError **error)
 {
-	GArray *all = g_datalist_get_data(&sight->memory, "ipc");
+	GArray *all = g_datalist_get_data(&host_view->memory, "ipc");
 
 	if (!all && (all = objects_read(error)))
-		g_datalist_set_data_full(&sight->memory, "ipc", all, (GDestroyNotify)g_array_unref);
+		g_datalist_set_data_full(&host_view->memory, "ipc", all,
+					 (GDestroyNotify)g_array_unref);
 	return all;
 }
 
 OBSERVER(ipc_observe)
 {
-	const GArray *all = ipc_objects(sight, error);
+	const GArray *all = ipc_objects(host_view, error);
 
 	/* With a stranger about, an object with this uid may as well be the stranger's. */
 	for (guint i = 0; all && !subject->strangers && i < all->len; i++)

@@ -4,7 +4,7 @@
 #include "snapshot/kinds/observer.h"
 
 /* All of them, as parts: "shm ID", its owner, and its ctime in born_ns. */
-const GArray *ipc_objects(struct sight *sight, GError **error);
+const GArray *ipc_objects(struct host_view *host_view, GError **error);
 
 /* The POSIX message queues as a directory, whether or not they are mounted. -1 if out of reach. */
 int ipc_open_queues(void);

@@ -13,15 +13,15 @@ char *neighbours_glob(const char *text, const char *id, gint64 uid)
 	return scope_fill(text, literal->str, uid);
 }
 
-bool neighbours_include(struct sight *sight, const char *id)
+bool neighbours_include(struct host_view *host_view, const char *id)
 {
-	g_autoptr(Agent) agent = inventory_observe(sight, id, NULL);
+	g_autoptr(Agent) agent = inventory_observe(host_view, id, NULL);
 
-	return !agent || agent->parts->len > 0 || g_hash_table_contains(sight->listed, id) ||
-	       (agent->user && g_hash_table_contains(sight->listed, agent->user));
+	return !agent || agent->parts->len > 0 || g_hash_table_contains(host_view->listed, id) ||
+	       (agent->user && g_hash_table_contains(host_view->listed, agent->user));
 }
 
-static bool fits_another(struct sight *sight, const char *own_id, const char *text,
+static bool fits_another(struct host_view *host_view, const char *own_id, const char *text,
 			 const char *name, size_t start)
 {
 	g_autoptr(GString) any_uid = g_string_new(text);
@@ -32,13 +32,14 @@ static bool fits_another(struct sight *sight, const char *own_id, const char *te
 		g_autofree char *glob = neighbours_glob(any_uid->str, id, -1);
 
 		if (!g_str_equal(id, own_id) && fnmatch(glob, name, 0) == 0 &&
-		    scope_allows_id(sight->scope, id) && neighbours_include(sight, id))
+		    scope_allows_id(host_view->scope, id) && neighbours_include(host_view, id))
 			return true;
 	}
 	return false;
 }
 
-bool neighbours_share(struct sight *sight, const char *id, const GPtrArray *texts, const char *name)
+bool neighbours_share(struct host_view *host_view, const char *id, const GPtrArray *texts,
+		      const char *name)
 {
 	for (guint i = 0; i < texts->len; i++) {
 		const char *text = texts->pdata[i];
@@ -49,7 +50,7 @@ bool neighbours_share(struct sight *sight, const char *id, const GPtrArray *text
 		if (!strstr(text, "{id}") || strncmp(text, name, fixed) != 0)
 			continue;
 		for (size_t start = fixed; start <= last; start++)
-			if (fits_another(sight, id, text, name, start))
+			if (fits_another(host_view, id, text, name, start))
 				return true;
 	}
 	return false;

@@ -4,10 +4,10 @@
 #include "snapshot/kinds/observer.h"
 
 /* Whether an agent with this id is on the host or listed. Unknown counts as yes. */
-bool neighbours_include(struct sight *sight, const char *id);
+bool neighbours_include(struct host_view *host_view, const char *id);
 
 /* Whether a unit's name or an extra's path fits one of `texts` for an agent other than `id`. */
-bool neighbours_share(struct sight *sight, const char *id, const GPtrArray *texts,
+bool neighbours_share(struct host_view *host_view, const char *id, const GPtrArray *texts,
 		      const char *name);
 
 /* A unit's glob for one agent, or NULL if it needs a uid. The id in it matches only itself. */

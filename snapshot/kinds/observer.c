@@ -8,15 +8,15 @@
 #include <errno.h>
 #include <fcntl.h>
 
-bool observe(struct sight *sight, enum part_kind kind, const struct subject *subject, GArray *found,
-	     GError **error)
+bool observe(struct host_view *host_view, enum part_kind kind, const struct subject *subject,
+	     GArray *found, GError **error)
 {
 	static kind_observer *const observers[] = {
 #define KIND(id, name, noun, role, phase, disposal, traits, observer, remover) observer,
 #include "policy/kinds.def"
 	};
 
-	return observers[kind](sight, kind, subject, found, error);
+	return observers[kind](host_view, kind, subject, found, error);
 }
 
 OBSERVER(no_observer)
@@ -24,9 +24,9 @@ OBSERVER(no_observer)
 	return true;
 }
 
-void sight_clear(struct sight *sight)
+void host_view_clear(struct host_view *host_view)
 {
-	g_datalist_clear(&sight->memory);
+	g_datalist_clear(&host_view->memory);
 }
 
 static void directory_free(void *data)
@@ -39,9 +39,10 @@ static void directory_free(void *data)
 	g_free(directory);
 }
 
-const struct directory *sight_directory(struct sight *sight, const char *path, GError **error)
+const struct directory *host_view_directory(struct host_view *host_view, const char *path,
+					    GError **error)
 {
-	struct directory *directory = g_datalist_get_data(&sight->memory, path);
+	struct directory *directory = g_datalist_get_data(&host_view->memory, path);
 	g_autofree char *real = NULL;
 
 	if (directory || !place_resolve(path, strlen(path), &real, error))
@@ -55,14 +56,15 @@ const struct directory *sight_directory(struct sight *sight, const char *path, G
 	directory = g_new0(struct directory, 1);
 	directory->fd = fd;
 	directory->real = fd < 0 ? NULL : g_steal_pointer(&real);
-	g_datalist_set_data_full(&sight->memory, path, directory, directory_free);
+	g_datalist_set_data_full(&host_view->memory, path, directory, directory_free);
 	return directory;
 }
 
-bool sight_entry(struct sight *sight, enum part_kind kind, const char *path, const char *name,
-		 GArray *found, GError **error)
+bool host_view_entry(struct host_view *host_view, enum part_kind kind, const char *path,
+		     const char *name, GArray *found, GError **error)
 {
-	const struct directory *directory = name ? sight_directory(sight, path, error) : NULL;
+	const struct directory *directory =
+		name ? host_view_directory(host_view, path, error) : NULL;
 
 	if (!directory || !directory->real)
 		return directory || !name;
@@ -109,10 +111,11 @@ static GHashTable *owners_read(const char *real, GError **error)
 									: NULL;
 }
 
-bool sight_owned(struct sight *sight, enum part_kind kind, const char *path, gint64 uid,
-		 GArray *found, GError **error)
+bool host_view_owned(struct host_view *host_view, enum part_kind kind, const char *path, gint64 uid,
+		     GArray *found, GError **error)
 {
-	struct directory *directory = (struct directory *)sight_directory(sight, path, error);
+	struct directory *directory =
+		(struct directory *)host_view_directory(host_view, path, error);
 
 	if (!directory || !directory->real)
 		return directory;

@@ -5,19 +5,19 @@
 #include "snapshot/host/accounts.h"
 
 /* One look at the host. What it reads for one agent is remembered for the others. */
-typedef struct sight {
+typedef struct host_view {
 	const struct scope *scope;
 	struct accounts *accounts;
-	GHashTable *listed;		  /* its keys are the names that the probes gave */
-	const struct answers *part_lists; /* see defined.h */
+	GHashTable *listed;		   /* its keys are the names that the probes gave */
+	const struct listings *part_lists; /* see defined.h */
 	gint64 deadline_ms;
 	char *const *protect; /* globs, which keep a temporary file from going along; may be NULL */
 	GPtrArray *notes;     /* is told what stays, and why */
 	GData *memory;
-} Sight;
+} HostView;
 
-void sight_clear(struct sight *sight);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sight, sight_clear)
+void host_view_clear(struct host_view *host_view);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HostView, host_view_clear)
 
 struct subject {
 	const char *id;
@@ -33,7 +33,7 @@ struct subject {
 
 /* Adds the subject's things of that kind to `found`. Only a part's path is left unresolved. */
 #define OBSERVER(name) \
-	bool name(G_GNUC_UNUSED struct sight *sight, G_GNUC_UNUSED enum part_kind kind, \
+	bool name(G_GNUC_UNUSED struct host_view *host_view, G_GNUC_UNUSED enum part_kind kind, \
 		  G_GNUC_UNUSED const struct subject *subject, G_GNUC_UNUSED GArray *found, \
 		  G_GNUC_UNUSED GError **error)
 
@@ -54,13 +54,14 @@ struct directory {
 };
 
 /* A directory that may lie behind root's links. */
-const struct directory *sight_directory(struct sight *sight, const char *path, GError **error);
+const struct directory *host_view_directory(struct host_view *host_view, const char *path,
+					    GError **error);
 /* Adds that entry of the directory, if there is one. `name` may be NULL. */
-bool sight_entry(struct sight *sight, enum part_kind kind, const char *path, const char *name,
-		 GArray *found, GError **error);
+bool host_view_entry(struct host_view *host_view, enum part_kind kind, const char *path,
+		     const char *name, GArray *found, GError **error);
 /* Adds each of its entries, other than a mount, that the uid owns. */
-bool sight_owned(struct sight *sight, enum part_kind kind, const char *path, gint64 uid,
-		 GArray *found, GError **error);
+bool host_view_owned(struct host_view *host_view, enum part_kind kind, const char *path, gint64 uid,
+		     GArray *found, GError **error);
 /* Whether a resolved path is an entry of one of the directories. */
 bool path_is_entry_of(const char *real, const char *const *directories);
 

@@ -18,44 +18,46 @@
 #define SLACK_MS 100
 
 struct search {
-	struct sight *sight;
+	struct host_view *host_view;
 	GHashTable *agents; /* by id */
 	GHashTable *taken;  /* the names of the remnants so far */
 };
 
-static void lapse_clear(void *lapse)
+static void deleted_account_clear(void *deleted_account)
 {
-	g_free(((struct lapse *)lapse)->id);
+	g_free(((struct deleted_account *)deleted_account)->id);
 }
 
-GArray *lapses_new(void)
+GArray *deleted_accounts_new(void)
 {
-	GArray *lapses = g_array_new(false, false, sizeof(struct lapse));
+	GArray *deleted_accounts = g_array_new(false, false, sizeof(struct deleted_account));
 
-	g_array_set_clear_func(lapses, lapse_clear);
-	return lapses;
+	g_array_set_clear_func(deleted_accounts, deleted_account_clear);
+	return deleted_accounts;
 }
 
-bool lapse_covers(const struct lapse *lapse, const struct part *remnant)
+bool deleted_account_covers(const struct deleted_account *deleted_account,
+			    const struct part *remnant)
 {
 	gint64 date_ms =
 		kind_is(remnant->kind, IS_PROCESS)
 			? remnant->born_ns
 			: remnant->placed_ns / NS_PER_MS - clock_wall_ms() + clock_boot_ms();
 
-	return date_ms >= lapse->born_ms - SLACK_MS && date_ms <= lapse->gone_ms;
+	return date_ms >= deleted_account->born_ms - SLACK_MS &&
+	       date_ms <= deleted_account->gone_ms;
 }
 
 /* If NSS cannot say, somebody may have it. So may whoever called sweepsafe. */
-static bool uid_is_free(const struct sight *sight, gint64 uid)
+static bool uid_is_free(const struct host_view *host_view, gint64 uid)
 {
 	g_autoptr(GArray) ancestors = process_ancestry(getpid());
 
 	for (guint i = 0; i < ancestors->len; i++)
 		if (g_array_index(ancestors, struct process, i).uid == uid)
 			return false;
-	for (guint i = 0; i < sight->accounts->all->len; i++)
-		if (((struct account *)sight->accounts->all->pdata[i])->uid == uid)
+	for (guint i = 0; i < host_view->accounts->all->len; i++)
+		if (((struct account *)host_view->accounts->all->pdata[i])->uid == uid)
 			return false;
 	errno = 0;
 	return uid > 0 && !getpwuid((uid_t)uid) &&
@@ -86,7 +88,7 @@ static struct agent *agent_of(struct search *search, const char *id, GError **er
 {
 	struct agent *agent = g_hash_table_lookup(search->agents, id);
 
-	if (!agent && (agent = inventory_observe(search->sight, id, error)))
+	if (!agent && (agent = inventory_observe(search->host_view, id, error)))
 		g_hash_table_insert(search->agents, agent->id, agent);
 	return agent && (agent->parts->len == 0 || parts_with(agent->parts, IS_REMNANT)) ? agent
 											 : NULL;
@@ -98,27 +100,29 @@ static void remnant_add(struct search *search, struct agent *agent, const struct
 		parts_put(agent->parts, remnant);
 }
 
-/* With a lapse, those that go by its uid. Otherwise those that go by the id. */
-static void paths_add(struct search *search, struct agent *agent, const struct lapse *lapse)
+/* With a deleted account, those that go by its uid. Otherwise those that go by the id. */
+static void paths_add(struct search *search, struct agent *agent,
+		      const struct deleted_account *deleted_account)
 {
 	const struct subject subject = { .id = agent->id,
 					 .user = agent->user,
-					 .uid = lapse ? lapse->uid : -1 };
+					 .uid = deleted_account ? deleted_account->uid : -1 };
 	kind_observer *const observers[] = { extra_observe, linger_observe, runtime_observe };
 	g_autoptr(GArray) found = parts_new();
 	g_autoptr(GError) error = NULL;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(observers) && !error; i++)
-		observers[i](search->sight, kind_with(IS_REMNANT), &subject, found, &error);
+		observers[i](search->host_view, kind_with(IS_REMNANT), &subject, found, &error);
 	if (error && !agent->doubt)
 		agent->doubt = g_strdup(error->message);
 	for (guint i = 0; i < found->len; i++) {
 		struct part *remnant = PART_AT(found, i);
-		bool by_uid = remnant_name_uid(search->sight->scope, remnant->name) >= 0;
+		bool by_uid = remnant_name_uid(search->host_view->scope, remnant->name) >= 0;
 
 		if (!remnant->placed_ns)
 			mount_date(remnant);
-		if (by_uid ? lapse && lapse_covers(lapse, remnant) : !lapse)
+		if (by_uid ? deleted_account && deleted_account_covers(deleted_account, remnant)
+			   : !deleted_account)
 			remnant_add(search, agent, remnant);
 	}
 }
@@ -134,55 +138,59 @@ static void process_note(const struct process *process, enum standing standing,
 						 .born_ns = process->start_ms });
 }
 
-static bool lapse_add(struct search *search, const struct lapse *lapse, GError **error)
+static bool deleted_account_add(struct search *search,
+				const struct deleted_account *deleted_account, GError **error)
 {
-	const struct census_subject subject = { (uid_t)lapse->uid, lapse->born_ms - SLACK_MS };
-	struct agent *agent = agent_of(search, lapse->id, error);
+	const struct process_table_subject subject = { (uid_t)deleted_account->uid,
+						       deleted_account->born_ms - SLACK_MS };
+	struct agent *agent = agent_of(search, deleted_account->id, error);
 	g_autoptr(GArray) processes = parts_new();
 
 	if (!agent)
 		return !*error;
-	if (!census_recall(sight_census(search->sight), &subject, process_note, processes, error))
+	if (!process_table_recall(host_view_process_table(search->host_view), &subject,
+				  process_note, processes, error))
 		return false;
-	paths_add(search, agent, lapse);
+	paths_add(search, agent, deleted_account);
 	for (guint i = 0; i < processes->len; i++)
-		if (lapse_covers(lapse, PART_AT(processes, i)))
+		if (deleted_account_covers(deleted_account, PART_AT(processes, i)))
 			remnant_add(search, agent, PART_AT(processes, i));
 	return true;
 }
 
-static int lapse_compare(const void *one, const void *other)
+static int deleted_account_compare(const void *one, const void *other)
 {
-	const struct lapse *left = one, *right = other;
+	const struct deleted_account *left = one, *right = other;
 
 	if (left->uid != right->uid)
 		return left->uid < right->uid ? -1 : 1;
 	return (left->gone_ms > right->gone_ms) - (left->gone_ms < right->gone_ms);
 }
 
-static bool uids_add(struct search *search, GArray *lapses, GError **error)
+static bool uids_add(struct search *search, GArray *deleted_accounts, GError **error)
 {
 	bool is_free = false;
 
-	g_array_sort(lapses, lapse_compare);
-	for (guint i = 0; i < lapses->len; i++) {
-		const struct lapse *lapse = LAPSE_AT(lapses, i);
+	g_array_sort(deleted_accounts, deleted_account_compare);
+	for (guint i = 0; i < deleted_accounts->len; i++) {
+		const struct deleted_account *deleted_account =
+			DELETED_ACCOUNT_AT(deleted_accounts, i);
 
-		if (i == 0 || lapse->uid != lapse[-1].uid)
-			is_free = uid_is_free(search->sight, lapse->uid);
-		if (is_free && !lapse_add(search, lapse, error))
+		if (i == 0 || deleted_account->uid != deleted_account[-1].uid)
+			is_free = uid_is_free(search->host_view, deleted_account->uid);
+		if (is_free && !deleted_account_add(search, deleted_account, error))
 			return false;
 	}
 	return true;
 }
 
-GPtrArray *remnants_take(struct sight *sight, GArray *lapses, GError **error)
+GPtrArray *remnants_take(struct host_view *host_view, GArray *deleted_accounts, GError **error)
 {
 	g_autoptr(GHashTable) agents =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)agent_free);
 	g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) ids = remnant_names_list(sight->scope, error);
-	struct search search = { sight, agents, taken };
+	g_autoptr(GPtrArray) ids = remnant_names_list(host_view->scope, error);
+	struct search search = { host_view, agents, taken };
 
 	for (guint i = 0; ids && i < ids->len && !*error; i++) {
 		struct agent *agent = agent_of(&search, ids->pdata[i], error);
@@ -190,7 +198,7 @@ GPtrArray *remnants_take(struct sight *sight, GArray *lapses, GError **error)
 		if (agent)
 			paths_add(&search, agent, NULL);
 	}
-	if (*error || !uids_add(&search, lapses, error))
+	if (*error || !uids_add(&search, deleted_accounts, error))
 		return NULL;
 
 	GPtrArray *found = g_ptr_array_new_with_free_func((GDestroyNotify)agent_free);
@@ -221,21 +229,22 @@ static enum answer remnant_restamp(const struct scope *scope, struct part *remna
 	return process.start_ms == remnant->born_ns ? ANSWER_YES : ANSWER_NO;
 }
 
-struct agent *remnants_observe_again(struct sight *sight, const char *id, const GArray *earlier,
-				     GError **error)
+struct agent *remnants_observe_again(struct host_view *host_view, const char *id,
+				     const GArray *earlier, GError **error)
 {
-	struct agent *agent = inventory_observe(sight, id, error);
+	struct agent *agent = inventory_observe(host_view, id, error);
 
 	for (guint i = 0; agent && i < earlier->len; i++) {
 		struct part remnant = *PART_AT(earlier, i);
 		gint64 uid = -1;
-		enum answer exists = remnant_restamp(sight->scope, &remnant, &uid);
+		enum answer exists = remnant_restamp(host_view->scope, &remnant, &uid);
 
 		if (exists != ANSWER_NO)
 			parts_put(agent->parts, &remnant);
 		if (exists == ANSWER_UNKNOWN && !agent->doubt)
 			agent->doubt = g_strdup_printf("cannot examine %s", remnant.name);
-		if (exists == ANSWER_YES && uid >= 0 && !agent->doubt && !uid_is_free(sight, uid))
+		if (exists == ANSWER_YES && uid >= 0 && !agent->doubt &&
+		    !uid_is_free(host_view, uid))
 			agent->doubt =
 				g_strdup_printf("uid %u has been given out again", (uid_t)uid);
 	}

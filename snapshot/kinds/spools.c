@@ -5,26 +5,28 @@
 OBSERVER(crontab_observe)
 {
 	/* Red Hat's lie where Debian has its spools, whose names an account could have. */
-	if (!sight_entry(sight, kind, "/var/spool/cron", subject->user, found, error))
+	if (!host_view_entry(host_view, kind, "/var/spool/cron", subject->user, found, error))
 		return false;
 	if (found->len > 0 && PART_AT(found, 0)->is_directory)
 		g_array_set_size(found, 0);
-	return sight_entry(sight, kind, "/var/spool/cron/crontabs", subject->user, found, error);
+	return host_view_entry(host_view, kind, "/var/spool/cron/crontabs", subject->user, found,
+			       error);
 }
 
 OBSERVER(mail_observe)
 {
-	return sight_entry(sight, kind, "/var/mail", subject->user, found, error);
+	return host_view_entry(host_view, kind, "/var/mail", subject->user, found, error);
 }
 
 OBSERVER(linger_observe)
 {
-	return sight_entry(sight, kind, LOGIND_LINGER_DIRECTORY, subject->user, found, error);
+	return host_view_entry(host_view, kind, LOGIND_LINGER_DIRECTORY, subject->user, found,
+			       error);
 }
 
 OBSERVER(runtime_observe)
 {
 	g_autofree char *number = scope_fill("{uid}", "", subject->uid);
 
-	return sight_entry(sight, kind, "/run/user", number, found, error);
+	return host_view_entry(host_view, kind, "/run/user", number, found, error);
 }

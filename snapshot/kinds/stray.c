@@ -19,18 +19,18 @@ const struct lister *const listers[PART_KIND_COUNT] = {
 #include "policy/kinds.def"
 };
 
-GPtrArray *strays_list(struct stray_sight *look, enum part_kind kind, GError **error)
+GPtrArray *strays_list(struct stray_view *stray_view, enum part_kind kind, GError **error)
 {
 	g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
 
-	return listers[kind]->list(look, keys, error) &&
+	return listers[kind]->list(stray_view, keys, error) &&
 			       (keys->len <= STRAY_LIMIT ||
 				fault(error, "there are more than the limit of %d", STRAY_LIMIT))
 		       ? g_steal_pointer(&keys)
 		       : NULL;
 }
 
-struct stray *stray_observe(struct stray_sight *look, enum part_kind kind, const char *key)
+struct stray *stray_observe(struct stray_view *stray_view, enum part_kind kind, const char *key)
 {
 	struct stray *stray = g_new0(struct stray, 1);
 	g_autofree char *id = stray_id(kind, key);
@@ -39,7 +39,7 @@ struct stray *stray_observe(struct stray_sight *look, enum part_kind kind, const
 	stray->agent = agent_new(id);
 	stray->kind = kind;
 	stray->key = strchr(stray->agent->id, ':') + 1;
-	if (!listers[kind]->observe(look, stray, &error))
+	if (!listers[kind]->observe(stray_view, stray, &error))
 		stray->agent->doubt = g_strdup(error->message);
 	return stray;
 }
@@ -55,64 +55,64 @@ void stray_free(struct stray *stray)
 	g_free(stray);
 }
 
-struct agent *stray_or_agent_observe(struct sight *sight, const char *id, GError **error)
+struct agent *stray_or_agent_observe(struct host_view *host_view, const char *id, GError **error)
 {
 	enum part_kind kind = stray_kind_of(id);
 
-	if (!scope_is_empty(sight->scope) || kind == PART_KIND_COUNT || !listers[kind])
-		return inventory_observe(sight, id, error);
+	if (!scope_is_empty(host_view->scope) || kind == PART_KIND_COUNT || !listers[kind])
+		return inventory_observe(host_view, id, error);
 
-	g_autoptr(Stray) stray =
-		stray_observe(&(struct stray_sight){ .sight = sight }, kind, strchr(id, ':') + 1);
+	g_autoptr(Stray) stray = stray_observe(&(struct stray_view){ .host_view = host_view }, kind,
+					       strchr(id, ':') + 1);
 	return g_steal_pointer(&stray->agent);
 }
 
-const GArray *sight_mounts(struct sight *sight, GError **error)
+const GArray *host_view_mounts(struct host_view *host_view, GError **error)
 {
-	GArray *mounts = g_datalist_get_data(&sight->memory, "mounts");
+	GArray *mounts = g_datalist_get_data(&host_view->memory, "mounts");
 
 	if (!mounts && (mounts = mounts_read(getpid(), error)))
-		g_datalist_set_data_full(&sight->memory, "mounts", mounts,
+		g_datalist_set_data_full(&host_view->memory, "mounts", mounts,
 					 (GDestroyNotify)g_array_unref);
 	return mounts;
 }
 
-struct sockets *sight_sockets(struct sight *sight)
+struct sockets *host_view_sockets(struct host_view *host_view)
 {
-	if (!g_datalist_get_data(&sight->memory, "sockets"))
-		g_datalist_set_data_full(&sight->memory, "sockets", sockets_new(),
+	if (!g_datalist_get_data(&host_view->memory, "sockets"))
+		g_datalist_set_data_full(&host_view->memory, "sockets", sockets_new(),
 					 (GDestroyNotify)sockets_free);
-	return g_datalist_get_data(&sight->memory, "sockets");
+	return g_datalist_get_data(&host_view->memory, "sockets");
 }
 
-struct census *sight_census(struct sight *sight)
+struct process_table *host_view_process_table(struct host_view *host_view)
 {
-	if (!g_datalist_get_data(&sight->memory, "census"))
-		g_datalist_set_data_full(&sight->memory, "census", census_new(),
-					 (GDestroyNotify)census_free);
-	return g_datalist_get_data(&sight->memory, "census");
+	if (!g_datalist_get_data(&host_view->memory, "census"))
+		g_datalist_set_data_full(&host_view->memory, "census", process_table_new(),
+					 (GDestroyNotify)process_table_free);
+	return g_datalist_get_data(&host_view->memory, "census");
 }
 
-bool sight_name_is_agents(const struct sight *sight, const char *name)
+bool host_view_name_is_agents(const struct host_view *host_view, const char *name)
 {
-	const struct pattern *user = scope_pattern(sight->scope, IS_ACCOUNT);
-	g_autofree char *id = user ? scope_match(sight->scope, user, name) : NULL;
+	const struct pattern *user = scope_pattern(host_view->scope, IS_ACCOUNT);
+	g_autofree char *id = user ? scope_match(host_view->scope, user, name) : NULL;
 
 	return id;
 }
 
-const char *sight_agent_with_uid(struct sight *sight, uid_t uid)
+const char *host_view_agent_with_uid(struct host_view *host_view, uid_t uid)
 {
-	GHashTable *names = g_datalist_get_data(&sight->memory, "agents' uids");
+	GHashTable *names = g_datalist_get_data(&host_view->memory, "agents' uids");
 
 	if (!names) {
 		names = g_hash_table_new(NULL, NULL);
-		g_datalist_set_data_full(&sight->memory, "agents' uids", names,
+		g_datalist_set_data_full(&host_view->memory, "agents' uids", names,
 					 (GDestroyNotify)g_hash_table_unref);
-		for (guint i = 0; sight->accounts && i < sight->accounts->all->len; i++) {
-			const struct account *account = sight->accounts->all->pdata[i];
+		for (guint i = 0; host_view->accounts && i < host_view->accounts->all->len; i++) {
+			const struct account *account = host_view->accounts->all->pdata[i];
 
-			if (account->uid > 0 && sight_name_is_agents(sight, account->name))
+			if (account->uid > 0 && host_view_name_is_agents(host_view, account->name))
 				g_hash_table_insert(names, GUINT_TO_POINTER(account->uid),
 						    (char *)account->name);
 		}
@@ -128,68 +128,72 @@ void stray_stamp(struct stray *stray, const char *name, gint64 inode, gint64 bor
 						       .born_ns = born_ns });
 }
 
-bool stray_is_going(const struct stray_sight *look, const char *kind, const char *key)
+bool stray_is_going(const struct stray_view *stray_view, const char *kind, const char *key)
 {
 	g_autofree char *id = g_strconcat(kind, ":", key, NULL);
 
-	return look->going && g_hash_table_contains(look->going, id);
+	return stray_view->going && g_hash_table_contains(stray_view->going, id);
 }
 
-bool stray_pid_is_going(const struct stray_sight *look, pid_t pid)
+bool stray_pid_is_going(const struct stray_view *stray_view, pid_t pid)
 {
 	g_autofree char *key = g_strdup_printf("%d", pid);
 
-	return stray_is_going(look, "process", key);
+	return stray_is_going(stray_view, "process", key);
 }
 
-bool stray_mount_is_going(const struct stray_sight *look, const char *target)
+bool stray_mount_is_going(const struct stray_view *stray_view, const char *target)
 {
 	g_autofree char *path = g_strdup(target);
 
 	for (char *slash; (slash = strrchr(path, '/')); *slash = '\0')
-		if (stray_is_going(look, "mount", path))
+		if (stray_is_going(stray_view, "mount", path))
 			return true;
 	return false;
 }
 
-static bool dependent_is_going(const char *name, bool is_loop, const void *look)
+static bool dependent_is_going(const char *name, bool is_loop, const void *stray_view)
 {
 	g_autofree char *key = is_loop ? loop_key(name) : NULL;
 
-	return is_loop ? stray_is_going(look, "loop", key) : stray_mount_is_going(look, name);
+	return is_loop ? stray_is_going(stray_view, "loop", key)
+		       : stray_mount_is_going(stray_view, name);
 }
 
 /* In a dry run they are still bound. */
-static GHashTable *insider_sockets_find(const struct stray_sight *look)
+static GHashTable *insider_sockets_find(const struct stray_view *stray_view)
 {
 	GHashTable *files = g_hash_table_new(NULL, NULL);
-	g_autoptr(GList) pids = g_hash_table_get_keys(look->insiders);
+	g_autoptr(GList) pids = g_hash_table_get_keys(stray_view->insiders);
 
 	for (const GList *pid = pids; pid; pid = pid->next)
-		sockets_add_files(sight_sockets(look->sight), GPOINTER_TO_INT(pid->data), files);
+		sockets_add_files(host_view_sockets(stray_view->host_view),
+				  GPOINTER_TO_INT(pid->data), files);
 	return files;
 }
 
-enum answer stray_path_in_use(struct stray_sight *look, const char *real, bool is_mount, char **why)
+enum answer stray_path_in_use(struct stray_view *stray_view, const char *real, bool is_mount,
+			      char **why)
 {
-	GData **memory = &look->sight->memory;
+	GData **memory = &stray_view->host_view->memory;
 
 	if (!g_datalist_get_data(memory, "insiders' sockets"))
-		g_datalist_set_data_full(memory, "insiders' sockets", insider_sockets_find(look),
+		g_datalist_set_data_full(memory, "insiders' sockets",
+					 insider_sockets_find(stray_view),
 					 (GDestroyNotify)g_hash_table_unref);
 
 	const struct usage_question question = { .real = real,
 						 .insider_sockets = g_datalist_get_data(
 							 memory, "insiders' sockets"),
-						 .insiders = look->insiders,
+						 .insiders = stray_view->insiders,
 						 .insider_uid = (uid_t)-1,
-						 .deadline_ms = look->sight->deadline_ms,
+						 .deadline_ms = stray_view->host_view->deadline_ms,
 						 .is_going = dependent_is_going,
-						 .data = look };
+						 .data = stray_view };
 	g_autoptr(GError) error = NULL;
-	const GArray *mounts = sight_mounts(look->sight, &error);
+	const GArray *mounts = host_view_mounts(stray_view->host_view, &error);
 
-	if (!mounts || (!look->usage && !(look->usage = usage_survey(&error)))) {
+	if (!mounts || (!stray_view->usage && !(stray_view->usage = usage_survey(&error)))) {
 		*why = g_strdup(error->message);
 		return ANSWER_UNKNOWN;
 	}
@@ -197,14 +201,16 @@ enum answer stray_path_in_use(struct stray_sight *look, const char *real, bool i
 		const char *target = MOUNT_AT(mounts, i)->target;
 
 		if (place_is_within(target, real) && !is_mount &&
-		    !stray_mount_is_going(look, target)) {
+		    !stray_mount_is_going(stray_view, target)) {
 			*why = g_strdup_printf("the mount at %s stays (--strays mount)", target);
 			return ANSWER_YES;
 		}
 	}
 
-	enum answer used = usage_find(look->usage, &question, why);
-	pid_t hidden = used == ANSWER_NO ? usage_hidden_outsider(look->usage, look->insiders) : 0;
+	enum answer used = usage_find(stray_view->usage, &question, why);
+	pid_t hidden = used == ANSWER_NO
+			       ? usage_hidden_outsider(stray_view->usage, stray_view->insiders)
+			       : 0;
 	if (hidden)
 		*why = g_strdup_printf(
 			"process %d may be using it; looking into that needs CAP_SYS_PTRACE",
@@ -233,9 +239,9 @@ static bool is_part(const struct scope *scope, const char *real)
 	return false;
 }
 
-bool stray_path_is_agents(const struct stray_sight *look, const char *real)
+bool stray_path_is_agents(const struct stray_view *stray_view, const char *real)
 {
-	const struct scope *scope = look->sight->scope;
+	const struct scope *scope = stray_view->host_view->scope;
 
 	for (guint i = 0; i < scope->extras->len; i++) {
 		g_autofree char *glob = scope_glob(scope->extras->pdata[i]);
@@ -246,23 +252,24 @@ bool stray_path_is_agents(const struct stray_sight *look, const char *real)
 	return is_part(scope, real);
 }
 
-gint64 stray_unseen_since_ns(const struct stray_sight *look, const char *name)
+gint64 stray_unseen_since_ns(const struct stray_view *stray_view, const char *name)
 {
 	g_autofree char *path = g_strdup(name);
 
-	for (char *end = path + strlen(path); look->accounted && end; end = strrchr(path, '/')) {
+	for (char *end = path + strlen(path); stray_view->accounted && end;
+	     end = strrchr(path, '/')) {
 		*end = '\0';
 
-		const gint64 *later_ns = g_hash_table_lookup(look->accounted, path);
+		const gint64 *later_ns = g_hash_table_lookup(stray_view->accounted, path);
 		if (later_ns)
-			return MAX(*later_ns, look->seen_wall_ns);
+			return MAX(*later_ns, stray_view->seen_wall_ns);
 	}
-	return look->seen_wall_ns;
+	return stray_view->seen_wall_ns;
 }
 
-bool stray_date_is_old(const struct stray_sight *look, gint64 wall_ns)
+bool stray_date_is_old(const struct stray_view *stray_view, gint64 wall_ns)
 {
-	return wall_ns / NS_PER_MS < look->since_wall_ms - TICK_MS;
+	return wall_ns / NS_PER_MS < stray_view->since_wall_ms - TICK_MS;
 }
 
 bool stray_list_directory(const char *directory, const char *prefix, GPtrArray *keys,

@@ -23,8 +23,8 @@ typedef struct stray {
 } Stray;
 
 /* One look at the host, on behalf of one run. */
-struct stray_sight {
-	struct sight *sight; /* with the scope of the run, whose agents are no strays */
+struct stray_view {
+	struct host_view *host_view; /* with the scope of the run, whose agents are no strays */
 	gint64 since_boot_ms, since_wall_ms; /* when the run began */
 	gint64 seen_wall_ns, until_wall_ns;  /* its watch ended between these; 0 if that goes on */
 	gint64 min_uid;
@@ -40,15 +40,15 @@ struct stray_sight {
 
 /* Adds the key of each thing of the kind, as a new string. */
 #define STRAY_LIST(name) \
-	bool name(G_GNUC_UNUSED struct stray_sight *look, GPtrArray *keys, \
+	bool name(G_GNUC_UNUSED struct stray_view *stray_view, GPtrArray *keys, \
 		  G_GNUC_UNUSED GError **error)
 /* Fills it in. It adds no part if the thing has gone, or is something else's. */
 #define STRAY_OBSERVE(name) \
-	bool name(G_GNUC_UNUSED struct stray_sight *look, struct stray *stray, \
+	bool name(G_GNUC_UNUSED struct stray_view *stray_view, struct stray *stray, \
 		  G_GNUC_UNUSED GError **error)
 /* For a stray that the run made. It sets *why unless its answer is NO. */
 #define STRAY_FACT(name) \
-	enum answer name(G_GNUC_UNUSED struct stray_sight *look, const struct stray *stray, \
+	enum answer name(G_GNUC_UNUSED struct stray_view *stray_view, const struct stray *stray, \
 			 char **why)
 
 struct lister {
@@ -76,53 +76,55 @@ extern const struct lister *const listers[PART_KIND_COUNT];
 	extern const struct lister lister_name;
 #include "policy/kinds.def"
 #include "policy/strays.h"
-#include "snapshot/host/census.h"
+#include "snapshot/host/process_table.h"
 #include "snapshot/host/sockets.h"
 #undef KIND
 
 /* The keys of a kind, at most STRAY_LIMIT. */
-GPtrArray *strays_list(struct stray_sight *look, enum part_kind kind, GError **error);
+GPtrArray *strays_list(struct stray_view *stray_view, enum part_kind kind, GError **error);
 /* One as it is now, perhaps with no parts. Trouble with it goes into its agent's doubt. */
-struct stray *stray_observe(struct stray_sight *look, enum part_kind kind, const char *key);
+struct stray *stray_observe(struct stray_view *stray_view, enum part_kind kind, const char *key);
 void stray_free(struct stray *stray);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stray, stray_free)
 
 /* The agent with that id, as inventory_observe() gives it; in an empty scope, the stray. */
-struct agent *stray_or_agent_observe(struct sight *sight, const char *id, GError **error);
+struct agent *stray_or_agent_observe(struct host_view *host_view, const char *id, GError **error);
 
-/* Each is read once for a sight. */
-const GArray *sight_mounts(struct sight *sight, GError **error);
-struct sockets *sight_sockets(struct sight *sight);
-struct census *sight_census(struct sight *sight);
+/* Each is read once for a host view. */
+const GArray *host_view_mounts(struct host_view *host_view, GError **error);
+struct sockets *host_view_sockets(struct host_view *host_view);
+struct process_table *host_view_process_table(struct host_view *host_view);
 /* The name of the scope's account that has the uid, or NULL. */
-const char *sight_agent_with_uid(struct sight *sight, uid_t uid);
-bool sight_name_is_agents(const struct sight *sight, const char *name);
+const char *host_view_agent_with_uid(struct host_view *host_view, uid_t uid);
+bool host_view_name_is_agents(const struct host_view *host_view, const char *name);
 
 /* For the listers. */
 void stray_stamp(struct stray *stray, const char *name, gint64 inode, gint64 born_ns);
-bool stray_is_going(const struct stray_sight *look, const char *kind, const char *key);
+bool stray_is_going(const struct stray_view *stray_view, const char *kind, const char *key);
 /* Itself, or with one above it. */
-bool stray_mount_is_going(const struct stray_sight *look, const char *target);
-bool stray_pid_is_going(const struct stray_sight *look, pid_t pid);
+bool stray_mount_is_going(const struct stray_view *stray_view, const char *target);
+bool stray_pid_is_going(const struct stray_view *stray_view, pid_t pid);
 /* Whether anything that stays uses the resolved path, or is mounted there and is not part of the
  * stray. */
-enum answer stray_path_in_use(struct stray_sight *look, const char *real, bool is_mount,
+enum answer stray_path_in_use(struct stray_view *stray_view, const char *real, bool is_mount,
 			      char **why);
 /* The job may have moved anything there, and anybody may have written to it since the watch ended.
  */
-enum answer stray_path_holds_anothers(const struct stray_sight *look, const char *real, char **why);
+enum answer stray_path_holds_anothers(const struct stray_view *stray_view, const char *real,
+				      char **why);
 /* The same for what cannot be restored, as the files of a tmpfs cannot. */
-enum answer stray_perishable_holds_anothers(const struct stray_sight *look, const char *real,
+enum answer stray_perishable_holds_anothers(const struct stray_view *stray_view, const char *real,
 					    char **why);
 /* Whether somebody else may have used the segment with that key since the watch ended. */
-enum answer stray_segment_was_anothers(const struct stray_sight *look, const char *key, char **why);
+enum answer stray_segment_was_anothers(const struct stray_view *stray_view, const char *key,
+				       char **why);
 /* The wall time after which nobody may have seen who wrote to a path or a segment; 0 if the watch
  * goes on. */
-gint64 stray_unseen_since_ns(const struct stray_sight *look, const char *name);
+gint64 stray_unseen_since_ns(const struct stray_view *stray_view, const char *name);
 /* Whether a resolved path lies in an agent's part or extra, or in what could be one. */
-bool stray_path_is_agents(const struct stray_sight *look, const char *real);
+bool stray_path_is_agents(const struct stray_view *stray_view, const char *real);
 /* Whether a file's date is from before the run. */
-bool stray_date_is_old(const struct stray_sight *look, gint64 wall_ns);
+bool stray_date_is_old(const struct stray_view *stray_view, gint64 wall_ns);
 /* Adds `prefix` and the name of each entry. A directory that does not exist has none. */
 bool stray_list_directory(const char *directory, const char *prefix, GPtrArray *keys,
 			  GError **error);

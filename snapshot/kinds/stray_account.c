@@ -1,14 +1,14 @@
 /* Accounts outside the scope. One has the parts of an agent, so the same removers take it. */
 #include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
-#include "snapshot/host/census.h"
 #include "snapshot/host/place.h"
+#include "snapshot/host/process_table.h"
 #include "snapshot/host/stamp.h"
 #include "snapshot/kinds/stray.h"
 
 static STRAY_LIST(names_list)
 {
-	const GPtrArray *all = look->sight->accounts->all;
+	const GPtrArray *all = stray_view->host_view->accounts->all;
 
 	for (guint i = 0; i < all->len; i++)
 		g_ptr_array_add(keys, g_strdup(((struct account *)all->pdata[i])->name));
@@ -34,13 +34,14 @@ static bool home_observe(const struct account *account, GArray *parts, GError **
 
 static STRAY_OBSERVE(stray_account_observe)
 {
-	const struct account *account = accounts_find(look->sight->accounts, stray->key);
+	const struct account *account = accounts_find(stray_view->host_view->accounts, stray->key);
 	const struct subject subject = { .user = stray->key };
 
 	stray->agent->user = g_strdup(stray->key);
-	if (!account || sight_name_is_agents(look->sight, stray->key))
+	if (!account || host_view_name_is_agents(stray_view->host_view, stray->key))
 		return true;
-	return observe(look->sight, kind_with(IS_ACCOUNT), &subject, stray->agent->parts, error) &&
+	return observe(stray_view->host_view, kind_with(IS_ACCOUNT), &subject, stray->agent->parts,
+		       error) &&
 	       home_observe(account, stray->agent->parts, error);
 }
 
@@ -48,8 +49,8 @@ static STRAY_FACT(has_anothers_home)
 {
 	const struct part *home = parts_with(stray->agent->parts, IS_HOME);
 
-	if (!home || (home->born_ns && !stray_date_is_old(look, home->born_ns)))
-		return home ? stray_path_holds_anothers(look, home->name, why) : ANSWER_NO;
+	if (!home || (home->born_ns && !stray_date_is_old(stray_view, home->born_ns)))
+		return home ? stray_path_holds_anothers(stray_view, home->name, why) : ANSWER_NO;
 	*why = g_strdup_printf("its home %s %s older than the run, and the uid's next owner would "
 			       "get it",
 			       home->name, home->born_ns ? "is" : "has no date and may be");
@@ -57,7 +58,7 @@ static STRAY_FACT(has_anothers_home)
 }
 
 struct search {
-	const struct stray_sight *look;
+	const struct stray_view *stray_view;
 	char **why;
 };
 
@@ -67,7 +68,7 @@ static void process_weigh(const struct process *process, G_GNUC_UNUSED enum stan
 	const struct search *search = data;
 
 	if (!*search->why &&
-	    !g_hash_table_contains(search->look->own_pids, GINT_TO_POINTER(process->pid)))
+	    !g_hash_table_contains(search->stray_view->own_pids, GINT_TO_POINTER(process->pid)))
 		*search->why =
 			g_strdup_printf("process %d (%s) runs as it", process->pid, process->name);
 }
@@ -76,12 +77,12 @@ static void process_weigh(const struct process *process, G_GNUC_UNUSED enum stan
 static STRAY_FACT(account_is_in_use)
 {
 	const struct part *home = parts_with(stray->agent->parts, IS_HOME);
-	const struct census_subject subject = { (uid_t)parts_uid(stray->agent->parts),
-						look->since_boot_ms };
+	const struct process_table_subject subject = { (uid_t)parts_uid(stray->agent->parts),
+						       stray_view->since_boot_ms };
 	g_autoptr(GError) error = NULL;
 
-	if (!census_recall(sight_census(look->sight), &subject, process_weigh,
-			   &(struct search){ look, why }, &error) &&
+	if (!process_table_recall(host_view_process_table(stray_view->host_view), &subject,
+				  process_weigh, &(struct search){ stray_view, why }, &error) &&
 	    !*why) {
 		*why = g_strdup(error->message);
 		return ANSWER_UNKNOWN;
@@ -89,10 +90,10 @@ static STRAY_FACT(account_is_in_use)
 	if (*why || !home)
 		return *why ? ANSWER_YES : ANSWER_NO;
 
-	GHashTable *insiders = look->insiders;
-	look->insiders = look->own_pids;
-	enum answer used = stray_path_in_use(look, home->name, false, why);
-	look->insiders = insiders;
+	GHashTable *insiders = stray_view->insiders;
+	stray_view->insiders = stray_view->own_pids;
+	enum answer used = stray_path_in_use(stray_view, home->name, false, why);
+	stray_view->insiders = insiders;
 	return used;
 }
 

@@ -8,7 +8,7 @@
 #define TICK_MS 10
 
 struct search {
-	const struct stray_sight *look;
+	const struct stray_view *stray_view;
 	bool perishes;
 	gint64 until_ns; /* the wall time after which nobody saw who wrote to it, or 0 */
 	struct statx top;
@@ -19,8 +19,9 @@ struct search {
 
 static bool is_held_by_run(const struct search *search, const struct statx *status)
 {
-	return search->look->held_inodes &&
-	       g_hash_table_contains(search->look->held_inodes, GSIZE_TO_POINTER(status->stx_ino));
+	return search->stray_view->held_inodes &&
+	       g_hash_table_contains(search->stray_view->held_inodes,
+				     GSIZE_TO_POINTER(status->stx_ino));
 }
 
 /* A server that runs as an account of its own shuts everybody else out of its directory. */
@@ -49,15 +50,15 @@ static const char *foreignness(const struct search *search, const struct statx *
 {
 	if (status->stx_mask & STATX_BTIME &&
 	    (S_ISDIR(status->stx_mode) || status->stx_nlink == 1) &&
-	    stray_date_is_old(search->look, place_time_ns(status->stx_btime)))
+	    stray_date_is_old(search->stray_view, place_time_ns(status->stx_btime)))
 		return "is older than the run";
 	if (search->perishes &&
-	    place_is_sole_copy_from_before(status,
-					   (search->look->since_wall_ms - TICK_MS) * NS_PER_MS))
+	    place_is_sole_copy_from_before(status, (search->stray_view->since_wall_ms - TICK_MS) *
+							   NS_PER_MS))
 		return "may be the only copy of an older file";
 	if (search->until_ns && date_is_late(search, status))
 		return "was written after the run's watcher had ended";
-	if (sight_agent_with_uid(search->look->sight, status->stx_uid))
+	if (host_view_agent_with_uid(search->stray_view->host_view, status->stx_uid))
 		return "is an agent's";
 	return search->top.stx_mode & S_ISVTX && status->stx_uid != search->top.stx_uid
 		       ? "another user put there"
@@ -69,7 +70,7 @@ static enum tree_step entry_weigh(const struct tree_entry *entry, void *data)
 	struct search *search = data;
 	struct statx status;
 
-	if (clock_left_ms(search->look->sight->deadline_ms) == 0)
+	if (clock_left_ms(search->stray_view->host_view->deadline_ms) == 0)
 		return TREE_STOP;
 	if (!place_stat(entry->parent_fd, entry->name, &status)) {
 		tree_trouble(entry);
@@ -79,7 +80,7 @@ static enum tree_step entry_weigh(const struct tree_entry *entry, void *data)
 		search->top = status;
 		search->is_private = temp_name_is_random(entry->name);
 		if (search->is_private)
-			search->until_ns = MAX(search->until_ns, search->look->until_wall_ns);
+			search->until_ns = MAX(search->until_ns, search->stray_view->until_wall_ns);
 	}
 
 	const char *what = place_is_mount(&status) ? NULL : foreignness(search, &status);
@@ -100,13 +101,13 @@ static void directory_leave(const struct tree_entry *entry, void *data)
 		g_hash_table_remove(search->workplaces, GSIZE_TO_POINTER(status.stx_ino));
 }
 
-static enum answer contents_weigh(const struct stray_sight *look, const char *real, bool perishes,
-				  char **why)
+static enum answer contents_weigh(const struct stray_view *stray_view, const char *real,
+				  bool perishes, char **why)
 {
 	g_autoptr(GHashTable) workplaces = g_hash_table_new(NULL, NULL);
-	struct search search = { .look = look,
+	struct search search = { .stray_view = stray_view,
 				 .perishes = perishes,
-				 .until_ns = stray_unseen_since_ns(look, real),
+				 .until_ns = stray_unseen_since_ns(stray_view, real),
 				 .workplaces = workplaces };
 	g_autoptr(GError) error = NULL;
 
@@ -115,18 +116,19 @@ static enum answer contents_weigh(const struct stray_sight *look, const char *re
 		*why = search.why;
 		return ANSWER_YES;
 	}
-	if (error || clock_left_ms(look->sight->deadline_ms) == 0)
+	if (error || clock_left_ms(stray_view->host_view->deadline_ms) == 0)
 		*why = g_strdup(error ? error->message : "the deadline passed (--deadline)");
 	return *why ? ANSWER_UNKNOWN : ANSWER_NO;
 }
 
-enum answer stray_path_holds_anothers(const struct stray_sight *look, const char *real, char **why)
+enum answer stray_path_holds_anothers(const struct stray_view *stray_view, const char *real,
+				      char **why)
 {
-	return contents_weigh(look, real, false, why);
+	return contents_weigh(stray_view, real, false, why);
 }
 
-enum answer stray_perishable_holds_anothers(const struct stray_sight *look, const char *real,
+enum answer stray_perishable_holds_anothers(const struct stray_view *stray_view, const char *real,
 					    char **why)
 {
-	return contents_weigh(look, real, true, why);
+	return contents_weigh(stray_view, real, true, why);
 }

@@ -33,26 +33,27 @@ static bool podman_list(enum sort sort, GPtrArray *keys, GError **error)
 }
 
 /* Docker's failure stays on record in `engines`, and Podman's objects are listed all the same. */
-static bool objects_list(struct stray_sight *look, enum sort sort, GPtrArray *keys, GError **error)
+static bool objects_list(struct stray_view *stray_view, enum sort sort, GPtrArray *keys,
+			 GError **error)
 {
-	if (look->engines->docker)
-		engines_list(look->engines, sort, keys, NULL);
+	if (stray_view->engines->docker)
+		engines_list(stray_view->engines, sort, keys, NULL);
 	return podman_list(sort, keys, error);
 }
 
 static STRAY_LIST(containers_list)
 {
-	return objects_list(look, SORT_CONTAINER, keys, error);
+	return objects_list(stray_view, SORT_CONTAINER, keys, error);
 }
 
 static STRAY_LIST(networks_list)
 {
-	return objects_list(look, SORT_NETWORK, keys, error);
+	return objects_list(stray_view, SORT_NETWORK, keys, error);
 }
 
 static STRAY_LIST(volumes_list)
 {
-	return objects_list(look, SORT_VOLUME, keys, error);
+	return objects_list(stray_view, SORT_VOLUME, keys, error);
 }
 
 static void stray_name(struct stray *stray, const char *engine, const char *word, const char *name)
@@ -148,8 +149,8 @@ static bool podman_observe(struct engines *engines, struct stray *stray, const c
 
 static STRAY_OBSERVE(object_observe)
 {
-	g_auto(Engines) for_now = { .deadline_ms = look->sight->deadline_ms };
-	struct engines *engines = look->engines ? look->engines : &for_now;
+	g_auto(Engines) for_now = { .deadline_ms = stray_view->host_view->deadline_ms };
+	struct engines *engines = stray_view->engines ? stray_view->engines : &for_now;
 	const char *engine;
 	g_autofree char *word = address_split(stray->key, &engine);
 

@@ -11,19 +11,19 @@
 #define STATUS_LIMIT_BYTES ((size_t)1 << 20)
 
 /* Only the files that anybody may read. */
-static const struct account_files *files_of(struct sight *sight, GError **error)
+static const struct account_files *files_of(struct host_view *host_view, GError **error)
 {
-	struct account_files *files = g_datalist_get_data(&sight->memory, "groups");
+	struct account_files *files = g_datalist_get_data(&host_view->memory, "groups");
 
 	if (!files && (files = account_files_read_public(error)))
-		g_datalist_set_data_full(&sight->memory, "groups", files,
+		g_datalist_set_data_full(&host_view->memory, "groups", files,
 					 (GDestroyNotify)account_files_free);
 	return files;
 }
 
 static STRAY_LIST(names_list)
 {
-	const struct account_files *files = files_of(look->sight, error);
+	const struct account_files *files = files_of(stray_view->host_view, error);
 	const GPtrArray *rows = files ? files->lines[FILE_GROUP] : NULL;
 
 	for (guint i = 0; rows && i < rows->len; i++)
@@ -34,17 +34,17 @@ static STRAY_LIST(names_list)
 
 static STRAY_OBSERVE(group_observe)
 {
-	const struct account_files *files = files_of(look->sight, error);
+	const struct account_files *files = files_of(stray_view->host_view, error);
 	const char *row = files ? row_named(files, FILE_GROUP, stray->key) : NULL;
 	g_autofree char *gid = row ? row_field_dup(row, FIELD_ID) : NULL;
 	g_autofree char *private_gid = row ? rows_private_gid(files, stray->key) : NULL;
 	gint64 number = -1;
 
-	if (!row || private_gid || sight_name_is_agents(look->sight, stray->key))
+	if (!row || private_gid || host_view_name_is_agents(stray_view->host_view, stray->key))
 		return files;
 	g_ascii_string_to_signed(gid, 10, 0, G_MAXUINT32, &number, NULL);
 	stray_stamp(stray, stray->key, number, 0);
-	if (number >= 0 && number < MAX(look->min_uid, 1))
+	if (number >= 0 && number < MAX(stray_view->min_uid, 1))
 		stray->guard = g_strdup_printf("gid %s is a system group's (min_uid)", gid);
 	else if (rows_with(files, FILE_GROUP, FIELD_ID, gid)->len > 1)
 		stray->guard = g_strdup_printf("shares gid %s with another group", gid);
@@ -53,8 +53,8 @@ static STRAY_OBSERVE(group_observe)
 		     "its line of " GROUPS_PATH " is malformed or repeated; mend it with vigr");
 }
 
-static char *member_that_stays(const struct stray_sight *look, const struct account_files *files,
-			       const char *row, const char *gid)
+static char *member_that_stays(const struct stray_view *stray_view,
+			       const struct account_files *files, const char *row, const char *gid)
 {
 	const GPtrArray *primaries = rows_with(files, FILE_PASSWD, FIELD_PRIMARY_GID, gid);
 	g_autofree char *list = row_field_dup(row, FIELD_MEMBERS);
@@ -64,13 +64,14 @@ static char *member_that_stays(const struct stray_sight *look, const struct acco
 		g_autofree char *name = i < listed ? g_strdup(members[i])
 						   : row_field_dup(primaries->pdata[i - listed], 0);
 
-		if (!stray_is_going(look, "account", name))
+		if (!stray_is_going(stray_view, "account", name))
 			return g_strdup_printf("the account %s is in it", name);
 	}
 	return NULL;
 }
 
-static char *process_that_stays(const struct stray_sight *look, const GArray *pids, const char *gid)
+static char *process_that_stays(const struct stray_view *stray_view, const GArray *pids,
+				const char *gid)
 {
 	g_autofree char *pattern = g_strdup_printf("^(?:Gid|Groups):.*\\b%s\\b", gid);
 	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
@@ -81,7 +82,7 @@ static char *process_that_stays(const struct stray_sight *look, const GArray *pi
 		g_autoptr(GString) status = descriptor_read_at(AT_FDCWD, path, STATUS_LIMIT_BYTES);
 
 		if (status && g_regex_match(regex, status->str, 0, NULL) &&
-		    !stray_pid_is_going(look, process.pid) &&
+		    !stray_pid_is_going(stray_view, process.pid) &&
 		    process_read(process.pid, &process) != ANSWER_NO)
 			return g_strdup_printf("process %d (%s) is in it", process.pid,
 					       process.name);
@@ -92,7 +93,7 @@ static char *process_that_stays(const struct stray_sight *look, const GArray *pi
 static STRAY_FACT(group_is_in_use)
 {
 	g_autoptr(GError) error = NULL;
-	const struct account_files *files = files_of(look->sight, &error);
+	const struct account_files *files = files_of(stray_view->host_view, &error);
 	g_autoptr(GArray) pids = files ? process_list(&error) : NULL;
 
 	if (!pids) {
@@ -102,9 +103,9 @@ static STRAY_FACT(group_is_in_use)
 
 	const char *row = row_named(files, FILE_GROUP, stray->key);
 	g_autofree char *gid = row_field_dup(row, FIELD_ID);
-	*why = member_that_stays(look, files, row, gid);
+	*why = member_that_stays(stray_view, files, row, gid);
 	if (!*why)
-		*why = process_that_stays(look, pids, gid);
+		*why = process_that_stays(stray_view, pids, gid);
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 

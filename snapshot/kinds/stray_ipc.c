@@ -13,7 +13,7 @@
 
 static STRAY_LIST(objects_list)
 {
-	const GArray *all = ipc_objects(look->sight, error);
+	const GArray *all = ipc_objects(stray_view->host_view, error);
 
 	for (guint i = 0; all && i < all->len; i++)
 		g_ptr_array_add(keys, g_strdup(PART_AT(all, i)->name));
@@ -22,10 +22,10 @@ static STRAY_LIST(objects_list)
 
 static STRAY_OBSERVE(object_observe)
 {
-	const GArray *all = ipc_objects(look->sight, error);
+	const GArray *all = ipc_objects(stray_view->host_view, error);
 	const struct part *object = all ? parts_find(all, stray->key) : NULL;
 
-	if (object && !sight_agent_with_uid(look->sight, object->owner))
+	if (object && !host_view_agent_with_uid(stray_view->host_view, object->owner))
 		stray_stamp(stray, stray->key, 0, object->born_ns);
 	return all;
 }
@@ -52,9 +52,10 @@ static bool segment_read(const char *key, struct shmid_ds *segment, char **why)
 	return false;
 }
 
-enum answer stray_segment_was_anothers(const struct stray_sight *look, const char *key, char **why)
+enum answer stray_segment_was_anothers(const struct stray_view *stray_view, const char *key,
+				       char **why)
 {
-	gint64 until_ns = stray_unseen_since_ns(look, key);
+	gint64 until_ns = stray_unseen_since_ns(stray_view, key);
 	struct shmid_ds segment;
 
 	if (!until_ns)
@@ -63,10 +64,11 @@ enum answer stray_segment_was_anothers(const struct stray_sight *look, const cha
 		return ANSWER_UNKNOWN;
 	/* These times are in whole seconds, so a use in the watch's last second counts as later. */
 	if (!segment.shm_lpid ||
-	    (MAX(segment.shm_atime, segment.shm_dtime) + 1) * NS_PER_SECOND <= look->seen_wall_ns ||
-	    g_hash_table_contains(look->own_pids, GINT_TO_POINTER(segment.shm_lpid)) ||
+	    (MAX(segment.shm_atime, segment.shm_dtime) + 1) * NS_PER_SECOND <=
+		    stray_view->seen_wall_ns ||
+	    g_hash_table_contains(stray_view->own_pids, GINT_TO_POINTER(segment.shm_lpid)) ||
 	    segment.shm_lpid == segment.shm_cpid ||
-	    (until_ns > look->seen_wall_ns &&
+	    (until_ns > stray_view->seen_wall_ns &&
 	     MAX(segment.shm_atime, segment.shm_dtime) * NS_PER_SECOND <= until_ns))
 		return ANSWER_NO;
 	*why = g_strdup_printf("process %d used it last, when the run's watcher may have ended",
@@ -76,7 +78,7 @@ enum answer stray_segment_was_anothers(const struct stray_sight *look, const cha
 
 static STRAY_FACT(was_anothers)
 {
-	return stray_segment_was_anothers(look, stray->key, why);
+	return stray_segment_was_anothers(stray_view, stray->key, why);
 }
 
 static STRAY_FACT(is_attached)
@@ -90,7 +92,7 @@ static STRAY_FACT(is_attached)
 	gint64 staying = (gint64)segment.shm_nattch;
 	g_autoptr(GArray) pids = staying ? process_list(NULL) : NULL;
 	for (guint i = 0; pids && i < pids->len; i++)
-		if (stray_pid_is_going(look, g_array_index(pids, pid_t, i)))
+		if (stray_pid_is_going(stray_view, g_array_index(pids, pid_t, i)))
 			staying -= attachments_count(g_array_index(pids, pid_t, i), id);
 	if (staying > 0)
 		*why = g_strdup("a process is attached to it");

@@ -67,7 +67,7 @@ static STRAY_FACT(has_other_file)
 }
 
 /* In a dry run, the mounts that would have gone by now still hold the device. */
-static bool is_held_by_going_mount(const struct stray_sight *look, int fd)
+static bool is_held_by_going_mount(const struct stray_view *stray_view, int fd)
 {
 	g_autoptr(GArray) mounts = mounts_read(getpid(), NULL);
 	struct stat device;
@@ -76,7 +76,7 @@ static bool is_held_by_going_mount(const struct stray_sight *look, int fd)
 	for (guint i = 0; mounts && fstat(fd, &device) == 0 && i < mounts->len; i++) {
 		if (MOUNT_AT(mounts, i)->device != device.st_rdev)
 			continue;
-		if (!stray_mount_is_going(look, MOUNT_AT(mounts, i)->target))
+		if (!stray_mount_is_going(stray_view, MOUNT_AT(mounts, i)->target))
 			return false;
 		held = true;
 	}
@@ -90,8 +90,8 @@ static STRAY_FACT(loop_is_in_use)
 	AUTO_FD int fd = open(device, O_PATH | O_CLOEXEC);
 	AUTO_FD int sole_fd = open(device, O_RDONLY | O_EXCL | O_CLOEXEC);
 
-	if (sole_fd >= 0 || is_held_by_going_mount(look, fd))
-		return stray_path_in_use(look, device, false, why);
+	if (sole_fd >= 0 || is_held_by_going_mount(stray_view, fd))
+		return stray_path_in_use(stray_view, device, false, why);
 	*why = g_strdup("it is mounted, or another device is built on it");
 	return ANSWER_YES;
 }

@@ -8,7 +8,7 @@
 
 static STRAY_LIST(mounts_list)
 {
-	const GArray *mounts = sight_mounts(look->sight, error);
+	const GArray *mounts = host_view_mounts(stray_view->host_view, error);
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for (guint i = 0; mounts && i < mounts->len; i++)
@@ -19,10 +19,11 @@ static STRAY_LIST(mounts_list)
 
 static STRAY_OBSERVE(mount_observe)
 {
-	const GArray *mounts = sight_mounts(look->sight, error);
+	const GArray *mounts = host_view_mounts(stray_view->host_view, error);
 	guint64 stack = 0;
 
-	if (place_is_within(stray->key, NETNS_DIRECTORY) || stray_path_is_agents(look, stray->key))
+	if (place_is_within(stray->key, NETNS_DIRECTORY) ||
+	    stray_path_is_agents(stray_view, stray->key))
 		return mounts;
 
 	GPtrArray *below = g_ptr_array_new();
@@ -46,9 +47,9 @@ static STRAY_OBSERVE(mount_observe)
 }
 
 /* The entries of each mount within it whose files are lost with it, as a tmpfs's are. */
-static GPtrArray *perishables_list(struct stray_sight *look, const char *real, GError **error)
+static GPtrArray *perishables_list(struct stray_view *stray_view, const char *real, GError **error)
 {
-	const GArray *mounts = sight_mounts(look->sight, error);
+	const GArray *mounts = host_view_mounts(stray_view->host_view, error);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
 	for (guint i = 0; mounts && i < mounts->len; i++) {
@@ -67,31 +68,31 @@ static GPtrArray *perishables_list(struct stray_sight *look, const char *real, G
 	return mounts ? g_steal_pointer(&paths) : NULL;
 }
 
-static enum answer perishables_weigh(struct stray_sight *look, const char *real, bool for_use,
+static enum answer perishables_weigh(struct stray_view *stray_view, const char *real, bool for_use,
 				     char **why)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GPtrArray) paths = perishables_list(look, real, &error);
+	g_autoptr(GPtrArray) paths = perishables_list(stray_view, real, &error);
 	enum answer found = paths ? ANSWER_NO : ANSWER_UNKNOWN;
 
 	if (!paths)
 		*why = g_strdup(error->message);
 	for (guint i = 0; found == ANSWER_NO && i < paths->len; i++)
-		found = for_use ? stray_path_in_use(look, paths->pdata[i], true, why)
-				: stray_perishable_holds_anothers(look, paths->pdata[i], why);
+		found = for_use ? stray_path_in_use(stray_view, paths->pdata[i], true, why)
+				: stray_perishable_holds_anothers(stray_view, paths->pdata[i], why);
 	return found;
 }
 
 static STRAY_FACT(mount_holds_anothers)
 {
-	return perishables_weigh(look, stray->key, false, why);
+	return perishables_weigh(stray_view, stray->key, false, why);
 }
 
 static STRAY_FACT(mount_is_in_use)
 {
-	enum answer used = stray_path_in_use(look, stray->key, true, why);
+	enum answer used = stray_path_in_use(stray_view, stray->key, true, why);
 
-	return used == ANSWER_NO ? perishables_weigh(look, stray->key, true, why) : used;
+	return used == ANSWER_NO ? perishables_weigh(stray_view, stray->key, true, why) : used;
 }
 
 const struct lister mount_lister = { .list = mounts_list,

@@ -51,7 +51,8 @@ static STRAY_FACT(netns_is_in_use)
 	for (guint i = 0; pids && i < pids->len && !*why; i++) {
 		struct process process = { .pid = g_array_index(pids, pid_t, i) };
 
-		if (!stray_pid_is_going(look, process.pid) && is_inside(process.pid, file->inode) &&
+		if (!stray_pid_is_going(stray_view, process.pid) &&
+		    is_inside(process.pid, file->inode) &&
 		    process_read(process.pid, &process) != ANSWER_NO)
 			*why = g_strdup_printf("process %d (%s) is inside it", process.pid,
 					       process.name);
@@ -60,7 +61,7 @@ static STRAY_FACT(netns_is_in_use)
 		*why = g_strdup(error->message);
 	return error  ? ANSWER_UNKNOWN
 	       : *why ? ANSWER_YES
-		      : stray_path_in_use(look, file->name, true, why);
+		      : stray_path_in_use(stray_view, file->name, true, why);
 }
 
 const struct lister netns_lister = { .list = names_list,

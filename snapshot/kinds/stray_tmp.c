@@ -13,7 +13,8 @@ static STRAY_LIST(tops_list)
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(directories); i++) {
-		const struct directory *top = sight_directory(look->sight, directories[i], error);
+		const struct directory *top =
+			host_view_directory(stray_view->host_view, directories[i], error);
 
 		if (!top)
 			return false;
@@ -39,16 +40,16 @@ static bool is_ours(const char *name)
 static STRAY_OBSERVE(top_observe)
 {
 	g_autofree char *parent = g_path_get_dirname(stray->key);
-	const struct directory *top = sight_directory(look->sight, parent, error);
+	const struct directory *top = host_view_directory(stray_view->host_view, parent, error);
 	struct part part = { .kind = stray->kind, .name = (char *)stray->key };
 	const char *name = place_name(stray->key);
 
-	if (!top || !top->real || is_ours(name) || stray_path_is_agents(look, stray->key))
+	if (!top || !top->real || is_ours(name) || stray_path_is_agents(stray_view, stray->key))
 		return top;
 
 	enum answer exists = part_stamp_beneath(&part, top->fd, name);
 	if (exists == ANSWER_NO ||
-	    (exists == ANSWER_YES && (sight_agent_with_uid(look->sight, part.owner) ||
+	    (exists == ANSWER_YES && (host_view_agent_with_uid(stray_view->host_view, part.owner) ||
 				      (geteuid() != 0 && part.owner != geteuid()))))
 		return true;
 	parts_put(stray->agent->parts, &part);
@@ -59,12 +60,12 @@ static STRAY_OBSERVE(top_observe)
 
 static STRAY_FACT(holds_anothers)
 {
-	return stray_path_holds_anothers(look, stray->key, why);
+	return stray_path_holds_anothers(stray_view, stray->key, why);
 }
 
 static STRAY_FACT(top_is_in_use)
 {
-	return stray_path_in_use(look, stray->key, false, why);
+	return stray_path_in_use(stray_view, stray->key, false, why);
 }
 
 const struct lister tmp_lister = { .list = tops_list,

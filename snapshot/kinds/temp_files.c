@@ -14,7 +14,7 @@
 static const char *const temporary[] = { "/tmp", "/var/tmp", "/dev/shm", NULL };
 
 struct search {
-	struct sight *sight;
+	struct host_view *host_view;
 	const struct subject *subject;
 	const GArray *subuids;
 	char *stays; /* why the file in hand may be somebody else's, or NULL */
@@ -54,7 +54,7 @@ static enum tree_step entry_weigh(const struct tree_entry *entry, void *data)
 	struct search *search = data;
 	struct statx status;
 
-	if (clock_left_ms(search->sight->deadline_ms) == 0)
+	if (clock_left_ms(search->host_view->deadline_ms) == 0)
 		return TREE_STOP;
 	if (!place_stat(entry->parent_fd, entry->name, &status)) {
 		tree_trouble(entry);
@@ -69,19 +69,21 @@ static enum tree_step entry_weigh(const struct tree_entry *entry, void *data)
 	return doubt ? TREE_STOP : TREE_ENTER;
 }
 
-static bool is_in_scope(struct sight *sight, const struct subject *subject, const char *real)
+static bool is_in_scope(struct host_view *host_view, const struct subject *subject,
+			const char *real)
 {
-	g_autoptr(GPtrArray) directories = inventory_directories(sight->scope);
+	g_autoptr(GPtrArray) directories = inventory_directories(host_view->scope);
 	g_autofree char *parent = g_path_get_dirname(real);
 
 	for (guint i = 0; i < directories->len; i++) {
 		const struct directory *directory =
-			sight_directory(sight, directories->pdata[i], NULL);
+			host_view_directory(host_view, directories->pdata[i], NULL);
 		g_autofree char *id = NULL;
 
 		if (!directory || (directory->real && place_is_within(directory->real, real)) ||
 		    (g_strcmp0(directory->real, parent) == 0 &&
-		     scope_match_entry(sight->scope, directories->pdata[i], place_name(real), &id)))
+		     scope_match_entry(host_view->scope, directories->pdata[i], place_name(real),
+				       &id)))
 			return true;
 	}
 	/* A restore would have no directory to put that file back in. */
@@ -89,84 +91,85 @@ static bool is_in_scope(struct sight *sight, const struct subject *subject, cons
 		if (place_is_within(subject->origins->pdata[i], real) &&
 		    !g_str_equal(subject->origins->pdata[i], real))
 			return true;
-	return neighbours_share(sight, subject->id, sight->scope->extras, real);
+	return neighbours_share(host_view, subject->id, host_view->scope->extras, real);
 }
 
-static bool is_protected(const struct sight *sight, const char *real)
+static bool is_protected(const struct host_view *host_view, const char *real)
 {
 	g_autofree char *by_path = g_strconcat("tmp:", real, NULL);
 	g_autofree char *by_name = g_strconcat("tmp:", place_name(real), NULL);
 
-	for (char *const *glob = sight->protect; glob && *glob; glob++)
+	for (char *const *glob = host_view->protect; glob && *glob; glob++)
 		if (config_glob_covers(*glob, by_path) || config_glob_covers(*glob, by_name))
 			return true;
 	return false;
 }
 
-static const char *reason_to_stay(struct sight *sight, const struct subject *subject,
+static const char *reason_to_stay(struct host_view *host_view, const struct subject *subject,
 				  const char *real)
 {
-	if (is_protected(sight, real))
+	if (is_protected(host_view, real))
 		return "it matches protect";
 	if (subject->strangers)
 		return "a process that is not the agent's has the same uid";
-	if (accounts_resident(sight->accounts, real, subject->user))
+	if (accounts_resident(host_view->accounts, real, subject->user))
 		return "another account has its home there";
-	return is_in_scope(sight, subject, real) ? "the scope has a path there" : NULL;
+	return is_in_scope(host_view, subject, real) ? "the scope has a path there" : NULL;
 }
 
 /* Sets search->stays. The host is surveyed when that is first needed: most leave nothing here. */
 static bool file_weigh(struct search *search, const char *real, GError **error)
 {
-	struct sight *sight = search->sight;
-	const struct usage_question question = { .real = real, .deadline_ms = sight->deadline_ms };
-	struct usage *usage = g_datalist_get_data(&sight->memory, "usage");
+	struct host_view *host_view = search->host_view;
+	const struct usage_question question = { .real = real,
+						 .deadline_ms = host_view->deadline_ms };
+	struct usage *usage = g_datalist_get_data(&host_view->memory, "usage");
 
 	if (!tree_walk(real, &(struct tree_visitor){ entry_weigh, NULL, search }, error))
 		return false;
 	if (search->stays)
 		return true;
-	if (clock_left_ms(sight->deadline_ms) == 0)
+	if (clock_left_ms(host_view->deadline_ms) == 0)
 		return fault(error, "%s was not examined by the deadline", real);
 	if (!usage && (usage = usage_survey(error)))
-		g_datalist_set_data_full(&sight->memory, "usage", usage,
+		g_datalist_set_data_full(&host_view->memory, "usage", usage,
 					 (GDestroyNotify)usage_free);
 	if (!usage || usage_find(usage, &question, &search->stays) == ANSWER_UNKNOWN)
 		return usage && fault(error, "%s: %s", real, search->stays);
 	if (!search->stays)
-		search->stays = g_strdup(reason_to_stay(sight, search->subject, real));
+		search->stays = g_strdup(reason_to_stay(host_view, search->subject, real));
 	return true;
 }
 
-static const struct account_files *account_files_recall(struct sight *sight, GError **error)
+static const struct account_files *account_files_recall(struct host_view *host_view, GError **error)
 {
-	struct account_files *files = g_datalist_get_data(&sight->memory, "account files");
+	struct account_files *files = g_datalist_get_data(&host_view->memory, "account files");
 
 	if (!files && (files = account_files_read(error)))
-		g_datalist_set_data_full(&sight->memory, "account files", files,
+		g_datalist_set_data_full(&host_view->memory, "account files", files,
 					 (GDestroyNotify)account_files_free);
 	return files;
 }
 
-void temp_files_spare(struct sight *sight, const struct subject *subject, GArray *found,
+void temp_files_spare(struct host_view *host_view, const struct subject *subject, GArray *found,
 		      guint position, const char *why)
 {
-	text_add_line(sight->notes, "%s has the uid of %s, but stays: %s",
+	text_add_line(host_view->notes, "%s has the uid of %s, but stays: %s",
 		      PART_AT(found, position)->name, subject->id, why);
 	g_array_remove_index_fast(found, position);
 }
 
 OBSERVER(tmp_observe)
 {
-	struct search search = { sight, subject, NULL, NULL };
+	struct search search = { host_view, subject, NULL, NULL };
 
 	for (const char *const *directories = temporary; *directories; directories++)
-		if (!sight_owned(sight, kind, *directories, subject->uid, found, error))
+		if (!host_view_owned(host_view, kind, *directories, subject->uid, found, error))
 			return false;
 	if (found->len == 0)
 		return true;
 
-	const struct account_files *files = account_files_recall(sight, error);
+	const struct account_files *files = account_files_recall(host_view, error);
 	g_autoptr(GArray) subuids = files ? rows_subuids(files, subject->account_rows) : NULL;
 	search.subuids = subuids;
 	for (guint i = found->len; files && i-- > 0;) {
@@ -177,7 +180,7 @@ OBSERVER(tmp_observe)
 			return false;
 		if (!stays)
 			continue;
-		temp_files_spare(sight, subject, found, i, stays);
+		temp_files_spare(host_view, subject, found, i, stays);
 	}
 	return files;
 }

@@ -7,7 +7,7 @@
 #include "snapshot/kinds/observer.h"
 
 /* Takes one out of those that were found, and notes why. */
-void temp_files_spare(struct sight *sight, const struct subject *subject, GArray *found,
+void temp_files_spare(struct host_view *host_view, const struct subject *subject, GArray *found,
 		      guint position, const char *why);
 
 /* Whether a resolved path is where such a file would be. */

@@ -29,11 +29,11 @@ bool units_call(const char *verb, const GPtrArray *names, struct child *child, G
 	       fault(error, "systemctl %s %s", verb, cause->message);
 }
 
-static const GPtrArray *loaded_units(struct sight *sight, GError **error)
+static const GPtrArray *loaded_units(struct host_view *host_view, GError **error)
 {
-	GPtrArray *loaded = g_datalist_get_data(&sight->memory, "units");
+	GPtrArray *loaded = g_datalist_get_data(&host_view->memory, "units");
 	g_autoptr(GString) listing = g_string_new(NULL);
-	struct child child = { .deadline_ms = sight->deadline_ms,
+	struct child child = { .deadline_ms = host_view->deadline_ms,
 			       .output = listing,
 			       .output_limit_bytes = LIST_LIMIT_BYTES };
 
@@ -44,7 +44,7 @@ static const GPtrArray *loaded_units(struct sight *sight, GError **error)
 		line += strspn(line, " ");
 		g_ptr_array_add(loaded, g_strndup(line, strcspn(line, " ")));
 	}
-	g_datalist_set_data_full(&sight->memory, "units", loaded,
+	g_datalist_set_data_full(&host_view->memory, "units", loaded,
 				 (GDestroyNotify)g_ptr_array_unref);
 	return loaded;
 }
@@ -53,7 +53,7 @@ OBSERVER(unit_observe)
 {
 	static const char *const managers[] = { UNIT_USER_MANAGER,
 						"user-runtime-dir@{uid}.service" };
-	const GPtrArray *texts = sight->scope->units;
+	const GPtrArray *texts = host_view->scope->units;
 
 	if (!systemd_runs())
 		return true;
@@ -62,7 +62,7 @@ OBSERVER(unit_observe)
 		g_autofree char *name = (is_glob ? neighbours_glob : scope_fill)(
 			texts->pdata[i], subject->id, subject->uid);
 		/* Matched here, since systemctl's globs have no way to quote a character. */
-		const GPtrArray *loaded = name && is_glob ? loaded_units(sight, error) : NULL;
+		const GPtrArray *loaded = name && is_glob ? loaded_units(host_view, error) : NULL;
 
 		if (name && is_glob && !loaded)
 			return false;
@@ -73,7 +73,7 @@ OBSERVER(unit_observe)
 				found_add(found, kind, loaded->pdata[j]);
 	}
 	for (guint i = found->len; i-- > 0;)
-		if (neighbours_share(sight, subject->id, texts, PART_AT(found, i)->name))
+		if (neighbours_share(host_view, subject->id, texts, PART_AT(found, i)->name))
 			g_array_remove_index(found, i);
 	for (size_t i = 0; subject->uid >= 0 && i < G_N_ELEMENTS(managers); i++) {
 		g_autofree char *name = scope_fill(managers[i], "", subject->uid);

@@ -8,7 +8,7 @@
 #include "snapshot/engine/address.h"
 #include "snapshot/engine/http_parser.h"
 #include "snapshot/engine/podman.h"
-#include "snapshot/host/attendant.h"
+#include "snapshot/host/helper_process.h"
 #include "snapshot/proxy/handout.h"
 #include "snapshot/proxy/litter.h"
 #include "snapshot/proxy/server.h"
@@ -38,7 +38,7 @@ static bool proxy_start(struct store *store, const struct run *run, const char *
 {
 	const char *words[] = { STANDBY_COMMAND,	"--run", run->id, "--state-dir",
 				store_directory(store), engine,	 NULL };
-	g_autoptr(GString) line = attendant_start(words, deadline_ms, error);
+	g_autoptr(GString) line = helper_process_start(words, deadline_ms, error);
 	g_autofree char *said = line && strchr(line->str, '\n') ? text_excerpt(line) : NULL;
 
 	return line && (g_str_equal(line->str, "\n") ||

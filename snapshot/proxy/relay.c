@@ -54,7 +54,7 @@ static void request_head_take(struct relay *relay)
 	const char *expect = http_field(message, "Expect");
 
 	relay->route = route_find(message, mentions);
-	relay->answer.message.answers_head = g_str_equal(message->method, "HEAD");
+	relay->answer.message.listings_head = g_str_equal(message->method, "HEAD");
 	use_tell(relay, relay->route.purpose == ROUTE_FOREIGN ? NULL : mentions);
 	if (relay->route.purpose == ROUTE_START)
 		relay->begun = relay->hooks->begin(relay->route, NULL, relay->hooks->data);
@@ -160,10 +160,10 @@ static bool answer_advance(struct relay *relay)
 		answer_body_take(relay);
 	/* The answer proper comes after "100 Continue" and its like. */
 	if (flow->message.stage == HTTP_WHOLE && flow->message.status < HTTP_OK) {
-		bool answers_head = flow->message.answers_head;
+		bool listings_head = flow->message.listings_head;
 
 		flow_begin(flow, HTTP_ANSWERING);
-		flow->message.answers_head = answers_head;
+		flow->message.listings_head = listings_head;
 	}
 	return true;
 }

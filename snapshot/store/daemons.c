@@ -130,12 +130,12 @@ static enum daemon_state daemon_look(guint position, const void *daemons)
 	return may_run_below(daemon) ? DAEMON_OUT_OF_SIGHT : DAEMON_NEVER_SEEN;
 }
 
-void daemons_ask(struct answers *answers, struct store *store, const GPtrArray *probes,
-		 enum answers_tries tries, gint64 deadline_ms)
+void daemons_ask(struct listings *listings, struct store *store, const GPtrArray *probes,
+		 enum listings_tries tries, gint64 deadline_ms)
 {
 	g_autofree struct daemon *daemons = g_new(struct daemon, probes->len);
 
 	for (guint i = 0; i < probes->len; i++)
 		daemons[i] = daemon_recall(store, probes->pdata[i]);
-	answers_ask(answers, probes, tries, deadline_ms, daemon_look, daemons);
+	listings_ask(listings, probes, tries, deadline_ms, daemon_look, daemons);
 }

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "probes/answers.h"
+#include "probes/listings.h"
 #include "snapshot/store/store.h"
 
-/* One round of answers_ask(). Without a store, which knows the daemons, no probe retires. */
-void daemons_ask(struct answers *answers, struct store *store, const GPtrArray *probes,
-		 enum answers_tries tries, gint64 deadline_ms);
+/* One round of listings_ask(). Without a store, which knows the daemons, no probe retires. */
+void daemons_ask(struct listings *listings, struct store *store, const GPtrArray *probes,
+		 enum listings_tries tries, gint64 deadline_ms);

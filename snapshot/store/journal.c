@@ -5,9 +5,9 @@
 #include "snapshot/host/accounts.h"
 #include "snapshot/host/saved_rows.h"
 #include "snapshot/store/markers.h"
+#include "snapshot/store/passwd_witness.h"
 #include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
-#include "snapshot/store/witness.h"
 
 #define SELECT_REMOVAL \
 	"SELECT token, agent, state, run, own, chosen, reason, parts, born_ms, config_path," \
@@ -69,7 +69,7 @@ bool removal_lost_account(const struct removal *removal)
 	const struct part *account = parts_with(removal->parts, IS_ACCOUNT);
 
 	return removal->passwd_changed_ns && removal->passwd_changed_ns != accounts_changed_ns() &&
-	       !(account && witness_denies(removal->passwd_changed_ns, account->name));
+	       !(account && passwd_witness_denies(removal->passwd_changed_ns, account->name));
 }
 
 bool removal_is_past_parts(const struct removal *removal, gint64 uid)

@@ -268,7 +268,7 @@ static void parts_restamp(struct ledger *ledger)
 }
 
 /* A later account with the same name and uid must not pass for the one that was seen. */
-static void departures_note(struct ledger *ledger, const struct accounts *now)
+static void row_deletions_note(struct ledger *ledger, const struct accounts *now)
 {
 	GHashTableIter claims;
 	void *value;
@@ -295,7 +295,7 @@ static bool accounts_restamp(struct ledger *ledger)
 	ledger->accounts_written = false;
 	if (!accounts_refresh(&now, NULL))
 		return false;
-	departures_note(ledger, now);
+	row_deletions_note(ledger, now);
 	for (guint i = 0; i < now->all->len; i++) {
 		const struct account *account = now->all->pdata[i];
 		const struct account *was = accounts_find(ledger->accounts, account->name);

@@ -4,7 +4,7 @@
 #include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
 #include "policy/base/text.h"
-#include "snapshot/host/attendant.h"
+#include "snapshot/host/helper_process.h"
 #include "snapshot/host/suspension.h"
 #include "snapshot/watch/requests.h"
 #include "snapshot/watch/watcher.h"
@@ -30,7 +30,8 @@ bool link_start(struct store *store, const struct run *run, gint64 deadline_ms, 
 		g_strv_builder_add(builder, *flag);
 
 	g_auto(GStrv) words = g_strv_builder_end(builder);
-	g_autoptr(GString) line = attendant_start((const char *const *)words, deadline_ms, error);
+	g_autoptr(GString) line =
+		helper_process_start((const char *const *)words, deadline_ms, error);
 	g_autoptr(Run) started = NULL;
 
 	if (!line)

@@ -6,8 +6,8 @@
 #include "snapshot/host/logind.h"
 #include "snapshot/host/place.h"
 #include "snapshot/store/unwatched.h"
+#include "snapshot/watch/account_writes.h"
 #include "snapshot/watch/entries.h"
-#include "snapshot/watch/roster.h"
 
 #define ROSTERS_DIRECTORY "/etc"
 #define NAMESPACES_DIRECTORY "/run/netns"
@@ -114,14 +114,15 @@ static void directories_choose(struct places *places, const struct scope *scope)
 static void rosters_choose(struct places *places, const struct scope *scope)
 {
 	bool accounts = run_asks(places->run, "account");
-	const struct roster_spec passwd = { ACCOUNTS_PATH, accounts ? TRACE_ACCOUNT : NULL,
-					    run_asks(places->run, "remnant") ? scope : NULL };
-	const struct roster_spec group = { ROSTERS_DIRECTORY "/group", TRACE_GROUP, NULL };
+	const struct account_writes_spec passwd = { ACCOUNTS_PATH, accounts ? TRACE_ACCOUNT : NULL,
+						    run_asks(places->run, "remnant") ? scope
+										     : NULL };
+	const struct account_writes_spec group = { ROSTERS_DIRECTORY "/group", TRACE_GROUP, NULL };
 
 	if (passwd.kind || passwd.scope)
-		g_ptr_array_add(places->rosters, roster_new(&passwd, places->queue));
+		g_ptr_array_add(places->rosters, account_writes_new(&passwd, places->queue));
 	if (accounts || run_asks(places->run, "group"))
-		g_ptr_array_add(places->rosters, roster_new(&group, places->queue));
+		g_ptr_array_add(places->rosters, account_writes_new(&group, places->queue));
 }
 
 static char *watched_kinds_list(const struct run *run)
@@ -157,7 +158,7 @@ struct places *places_new(const struct run *run, const struct scope *scope,
 	places->queue = queue;
 	places->lanes_parent = realpath("/var/tmp", NULL);
 	places->entries = g_ptr_array_new_with_free_func((GDestroyNotify)entries_free);
-	places->rosters = g_ptr_array_new_with_free_func((GDestroyNotify)roster_free);
+	places->rosters = g_ptr_array_new_with_free_func((GDestroyNotify)account_writes_free);
 	places->changes = g_array_new(false, false, sizeof(struct change));
 	g_array_set_clear_func(places->changes, change_clear);
 	places->began_ns = places->read_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
@@ -214,7 +215,7 @@ gint64 places_next_round_ms(const struct places *places)
 	for (guint i = 0; i < places->entries->len; i++)
 		any |= entries_need_round(places->entries->pdata[i]);
 	for (guint i = 0; i < places->rosters->len; i++)
-		any |= roster_needs_round(places->rosters->pdata[i]);
+		any |= account_writes_needs_round(places->rosters->pdata[i]);
 	return any ? 0 : trees_next_round_ms(places->trees);
 }
 
@@ -277,9 +278,9 @@ static void change_enter(struct places *places, const struct change *change, GHa
 				      origin_find(places, by_pid, lineage, change->pid),
 				      places->since_ns);
 	for (guint i = 0; path && i < places->rosters->len; i++)
-		if (g_str_equal(roster_path(places->rosters->pdata[i]), path))
-			roster_enter(places->rosters->pdata[i], change->pid,
-				     origin_find(places, by_pid, lineage, change->pid));
+		if (g_str_equal(account_writes_path(places->rosters->pdata[i]), path))
+			account_writes_enter(places->rosters->pdata[i], change->pid,
+					     origin_find(places, by_pid, lineage, change->pid));
 }
 
 void places_enter(struct places *places, struct lineage *lineage)
@@ -301,7 +302,7 @@ void places_enter(struct places *places, struct lineage *lineage)
 	for (guint i = 0; i < places->entries->len; i++)
 		entries_doubt(places->entries->pdata[i]);
 	for (guint i = 0; i < places->rosters->len; i++)
-		roster_doubt(places->rosters->pdata[i]);
+		account_writes_doubt(places->rosters->pdata[i]);
 }
 
 void places_stamp(struct places *places, enum survey survey)
@@ -309,7 +310,7 @@ void places_stamp(struct places *places, enum survey survey)
 	for (guint i = 0; i < places->entries->len; i++)
 		entries_stamp(places->entries->pdata[i], survey);
 	for (guint i = 0; i < places->rosters->len; i++)
-		roster_read(places->rosters->pdata[i], survey);
+		account_writes_read(places->rosters->pdata[i], survey);
 }
 
 void places_settle(struct places *places, enum survey survey)
@@ -318,7 +319,7 @@ void places_settle(struct places *places, enum survey survey)
 	for (guint i = 0; i < places->entries->len; i++)
 		entries_settle(places->entries->pdata[i], survey);
 	for (guint i = 0; i < places->rosters->len; i++)
-		roster_settle(places->rosters->pdata[i]);
+		account_writes_settle(places->rosters->pdata[i]);
 }
 
 bool places_need_saving(const struct places *places)

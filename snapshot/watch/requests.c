@@ -55,9 +55,9 @@ void requests_poll_fds(const struct requests *requests, GArray *poll_fds)
 	g_array_append_val(poll_fds, listener);
 }
 
-enum request requests_take(struct requests *requests)
+enum watcher_request requests_take(struct requests *requests)
 {
-	enum request strongest = REQUEST_NONE;
+	enum watcher_request strongest = WATCHER_REQUEST_NONE;
 	struct asker newcomer = { 0 };
 
 	while (requests->askers->len < MOST_ASKERS &&
@@ -70,8 +70,9 @@ enum request requests_take(struct requests *requests)
 
 		if (got == sizeof asker->about && !asker->has_asked) {
 			asker->has_asked = true;
-			strongest = MAX(strongest, asker->about == WATCHER_QUIT ? REQUEST_QUIT
-										: REQUEST_DRAIN);
+			strongest = MAX(strongest, asker->about == WATCHER_QUIT
+							   ? WATCHER_REQUEST_QUIT
+							   : WATCHER_REQUEST_DRAIN);
 		} else if (got >= 0 || errno != EAGAIN) {
 			/* It has given up. */
 			g_array_remove_index_fast(requests->askers, i);

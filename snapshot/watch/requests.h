@@ -19,10 +19,10 @@ void requests_free(struct requests *requests);
 /* Appends a struct pollfd for each descriptor on which a request may come, the listener last. */
 void requests_poll_fds(const struct requests *requests, GArray *poll_fds);
 
-enum request { REQUEST_NONE, REQUEST_DRAIN, REQUEST_QUIT };
+enum watcher_request { WATCHER_REQUEST_NONE, WATCHER_REQUEST_DRAIN, WATCHER_REQUEST_QUIT };
 
 /* Reads all that have come, and waits for nobody. Gives the strongest of them. */
-enum request requests_take(struct requests *requests);
+enum watcher_request requests_take(struct requests *requests);
 /* After the round that followed: settles the replies to those just taken. */
 void requests_weigh(struct requests *requests, struct lineage *lineage);
 

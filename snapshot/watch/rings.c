@@ -68,7 +68,7 @@ static void rings_drop(struct rings *rings)
 		close(RING_AT(rings, i)->fd);
 	}
 	g_array_set_size(rings->all, 0);
-	descriptor_close(&rings->bell_fd);
+	descriptor_close(&rings->wake_fd);
 }
 
 static bool rings_make(struct rings *rings, GError **error)
@@ -103,8 +103,8 @@ static bool rings_make(struct rings *rings, GError **error)
 	}
 	if (!rings_cover_cpus(rings))
 		return fault(error, "perf does not cover the CPUs that are online");
-	rings->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	return rings->bell_fd >= 0 || fault_errno(error, "eventfd");
+	rings->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	return rings->wake_fd >= 0 || fault_errno(error, "eventfd");
 }
 
 /* A watcher has no other perf event and no other eventfd. */
@@ -112,15 +112,15 @@ static bool rings_copy(const struct holder *holder, void *data)
 {
 	struct rings *rings = data;
 	g_autoptr(GArray) fds = holder_copy(holder, "anon_inode:[perf_event]");
-	g_autoptr(GArray) bells = holder_copy(holder, "anon_inode:[eventfd]");
+	g_autoptr(GArray) wake_fds = holder_copy(holder, "anon_inode:[eventfd]");
 
 	for (guint i = 0; i < fds->len; i++)
 		ring_map(rings, g_array_index(fds, int, i), NULL);
-	for (guint i = 0; i < bells->len; i++) {
-		descriptor_close(&rings->bell_fd);
-		rings->bell_fd = g_array_index(bells, int, i);
+	for (guint i = 0; i < wake_fds->len; i++) {
+		descriptor_close(&rings->wake_fd);
+		rings->wake_fd = g_array_index(wake_fds, int, i);
 	}
-	if (rings->bell_fd >= 0 && rings_cover_cpus(rings))
+	if (rings->wake_fd >= 0 && rings_cover_cpus(rings))
 		return true;
 	rings_drop(rings);
 	return false;
@@ -139,19 +139,19 @@ static bool rings_get(struct rings *rings, size_t most_bytes, GError **error)
 struct rings *rings_open(int state_fd, GError **error)
 {
 	g_autoptr(Rings) rings = g_new(struct rings, 1);
-	struct epoll_event each_stroke = { .events = EPOLLIN | EPOLLET };
+	struct epoll_event each_wake = { .events = EPOLLIN | EPOLLET };
 
 	*rings = (struct rings){
 		.all = g_array_new(false, false, sizeof(struct ring)),
 		.page_bytes = (size_t)sysconf(_SC_PAGESIZE),
-		.bell_fd = -1,
-		.ear_fd = epoll_create1(EPOLL_CLOEXEC),
+		.wake_fd = -1,
+		.wait_fd = epoll_create1(EPOLL_CLOEXEC),
 		.holders_fd = state_fd < 0 ? -1 : holders_open(state_fd, HOLDERS_NAME),
 	};
 	if (!rings_get(rings, LARGEST_RING_BYTES, NULL) &&
 	    !rings_get(rings, UNPRIVILEGED_RING_BYTES, error))
 		return NULL;
-	if (epoll_ctl(rings->ear_fd, EPOLL_CTL_ADD, rings->bell_fd, &each_stroke) < 0) {
+	if (epoll_ctl(rings->wait_fd, EPOLL_CTL_ADD, rings->wake_fd, &each_wake) < 0) {
 		fault_errno(error, "epoll");
 		return NULL;
 	}
@@ -162,7 +162,7 @@ struct rings *rings_open(int state_fd, GError **error)
 void rings_close(struct rings *rings)
 {
 	descriptor_close(&rings->holders_fd);
-	descriptor_close(&rings->ear_fd);
+	descriptor_close(&rings->wait_fd);
 	rings_drop(rings);
 	g_array_unref(rings->all);
 	g_free(rings);
@@ -170,7 +170,7 @@ void rings_close(struct rings *rings)
 
 void rings_poll_fds(const struct rings *rings, GArray *poll_fds)
 {
-	g_array_append_vals(poll_fds, &(struct pollfd){ rings->ear_fd, POLLIN, 0 }, 1);
+	g_array_append_vals(poll_fds, &(struct pollfd){ rings->wait_fd, POLLIN, 0 }, 1);
 	for (guint i = 0; i < rings->all->len; i++)
 		g_array_append_vals(poll_fds, &(struct pollfd){ RING_AT(rings, i)->fd, POLLIN, 0 },
 				    1);
@@ -180,15 +180,15 @@ void rings_poll_fds(const struct rings *rings, GArray *poll_fds)
  */
 void rings_relay(const struct rings *rings, const struct pollfd *slots)
 {
-	struct epoll_event stroke;
+	struct epoll_event wake;
 	bool filling = false;
 
 	for (guint i = 0; i < rings->all->len; i++)
 		filling |= slots[1 + i].revents != 0;
 	if (filling)
-		eventfd_write(rings->bell_fd, 1);
+		eventfd_write(rings->wake_fd, 1);
 	if (filling || slots[0].revents)
-		epoll_wait(rings->ear_fd, &stroke, 1, 0);
+		epoll_wait(rings->wait_fd, &wake, 1, 0);
 }
 
 static guint64 enabled_ns(const struct ring *ring)

@@ -22,8 +22,8 @@ struct ring {
 typedef struct rings {
 	GArray *all; /* struct ring */
 	size_t page_bytes, ring_bytes;
-	int bell_fd;	/* an eventfd that comes with the rings, and is never read */
-	int ear_fd;	/* this watcher's own epoll on the bell */
+	int wake_fd;	/* an eventfd that comes with the rings, and is never read */
+	int wait_fd;	/* this watcher's own epoll on that */
 	int holders_fd; /* -1 if they are not on offer to others */
 } Rings;
 

@@ -1,10 +1,10 @@
 #include "snapshot/watch/tracer.h"
 
 #include "policy/base/clock.h"
-#include "snapshot/watch/horizon.h"
 #include "snapshot/watch/places.h"
+#include "snapshot/watch/process_traces.h"
 #include "snapshot/watch/segments.h"
-#include "snapshot/watch/survivors.h"
+#include "snapshot/watch/watch_coverage.h"
 
 #define SHORTEST_SURVEY_REST_MS SECOND_MS
 #define LONGEST_SURVEY_REST_MS (5 * SECOND_MS)
@@ -18,8 +18,8 @@ struct tracer {
 	/* Each is NULL unless it is needed. */
 	struct places *places;
 	struct segments *segments;
-	struct survivors *survivors;
-	struct horizon *horizon;
+	struct process_traces *process_traces;
+	struct watch_coverage *watch_coverage;
 	enum survey survey; /* of this round */
 	gint64 read_ns;	    /* a wall time before the latest reading */
 	bool has_news;	    /* a reading has brought something since the latest survey */
@@ -35,8 +35,8 @@ struct tracer *tracer_new(const struct run *run, const struct scope *scope, stru
 		.queue = queue,
 		.places = places_new(run, scope, queue),
 		.segments = run_asks(run, "ipc") ? segments_new(queue) : NULL,
-		.survivors = run->strays ? survivors_new(run, lineage, queue) : NULL,
-		.horizon = run->strays ? horizon_new(run, queue) : NULL,
+		.process_traces = run->strays ? process_traces_new(run, lineage, queue) : NULL,
+		.watch_coverage = run->strays ? watch_coverage_new(run, queue) : NULL,
 		.next_survey_ms =
 			run->strays ? clock_boot_ms() + SHORTEST_SURVEY_REST_MS : G_MAXINT64,
 	};
@@ -48,8 +48,8 @@ void tracer_free(struct tracer *tracer)
 {
 	places_free(tracer->places);
 	g_clear_pointer(&tracer->segments, segments_free);
-	g_clear_pointer(&tracer->survivors, survivors_free);
-	g_clear_pointer(&tracer->horizon, horizon_free);
+	g_clear_pointer(&tracer->process_traces, process_traces_free);
+	g_clear_pointer(&tracer->watch_coverage, watch_coverage_free);
 	g_free(tracer);
 }
 
@@ -94,22 +94,22 @@ void tracer_enter(struct tracer *tracer)
 
 void tracer_stamp(struct tracer *tracer, bool asked)
 {
-	if (!tracer->survivors)
+	if (!tracer->process_traces)
 		return;
 	tracer->survey_began_ms = clock_boot_ms();
 	tracer->survey = asked						     ? SURVEY_ASKED
 			 : tracer->survey_began_ms >= tracer->next_survey_ms ? SURVEY_TIMED
 									     : SURVEY_NONE;
 	places_stamp(tracer->places, tracer->survey);
-	survivors_read(tracer->survivors, tracer->survey);
+	process_traces_read(tracer->process_traces, tracer->survey);
 }
 
 void tracer_settle(struct tracer *tracer)
 {
-	if (!tracer->survivors)
+	if (!tracer->process_traces)
 		return;
 	places_settle(tracer->places, tracer->survey);
-	survivors_settle(tracer->survivors, tracer->survey);
+	process_traces_settle(tracer->process_traces, tracer->survey);
 
 	gint64 now_ms = clock_boot_ms();
 	if (tracer->survey != SURVEY_NONE)
@@ -117,8 +117,8 @@ void tracer_settle(struct tracer *tracer)
 			now_ms + CLAMP(SURVEY_SHARE * (now_ms - tracer->survey_began_ms),
 				       SHORTEST_SURVEY_REST_MS, LONGEST_SURVEY_REST_MS);
 	if (tracer->survey != SURVEY_NONE) {
-		horizon_note(tracer->horizon, false, tracer->next_survey_ms - now_ms,
-			     tracer->read_ns, tracer->has_news);
+		watch_coverage_note(tracer->watch_coverage, false, tracer->next_survey_ms - now_ms,
+				    tracer->read_ns, tracer->has_news);
 		tracer->has_news = false;
 	}
 	tracer->survey = SURVEY_NONE;
@@ -126,8 +126,8 @@ void tracer_settle(struct tracer *tracer)
 
 void tracer_end(struct tracer *tracer)
 {
-	if (tracer->horizon)
-		horizon_note(tracer->horizon, true, 0, tracer->read_ns, true);
+	if (tracer->watch_coverage)
+		watch_coverage_note(tracer->watch_coverage, true, 0, tracer->read_ns, true);
 }
 
 bool tracer_needs_saving(const struct tracer *tracer)

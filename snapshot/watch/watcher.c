@@ -294,14 +294,15 @@ static enum turn turn_take(struct watcher *watcher, gint64 end_ms)
 		return TURN_END;
 
 	const struct pollfd *slots = (void *)poll_fds->data;
-	enum request request = asked ? requests_take(watcher->requests) : REQUEST_NONE;
+	enum watcher_request request =
+		asked ? requests_take(watcher->requests) : WATCHER_REQUEST_NONE;
 	bool marking = slots[SLOT_MARKS].revents && marks_receive(watcher->marks_fd, &mark);
 	bool stopping = slots[SLOT_SIGNAL].revents || clock_left_ms(end_ms) == 0;
 	bool ending = stopping || slots[SLOT_OWNER].revents;
 	bool mounts_unseen = slots[SLOT_MOUNTS].fd < 0 &&
 			     (slots[SLOT_WRITES].revents || slots[SLOT_TRACES].revents);
 
-	if (request == REQUEST_QUIT)
+	if (request == WATCHER_REQUEST_QUIT)
 		return TURN_END;
 	/* Without fork records, a process gets the mark under which it is first seen. */
 	if (!round_run(watcher, ending || request || (marking && !watcher->forks),

@@ -3,14 +3,14 @@
 
 #include "policy/base/progress.h"
 #include "policy/plan.h"
-#include "snapshot/host/census.h"
+#include "snapshot/host/process_table.h"
 #include "snapshot/store/journal.h"
 #include "snapshot/store/runs.h"
 
 struct applier {
 	struct store *store;
 	struct run *actor; /* see record.h */
-	struct census *census;
+	struct process_table *process_table;
 	GHashTable *listed; /* its keys are the names that the probes gave */
 	gint64 deadline_ms;
 	bool has_turn;	   /* without it, nothing is removed */

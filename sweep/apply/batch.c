@@ -184,7 +184,7 @@ struct passage {
 	const struct plan *plan;
 	GPtrArray *batch;
 	struct site site;
-	struct sight look;
+	struct host_view look;
 	struct checker checker;
 };
 
@@ -264,7 +264,7 @@ void batch_remove(const struct applier *applier, const struct plan *plan, GPtrAr
 		.site = { .store = applier->store,
 			  .scope = plan->scope,
 			  .look = &passage.look,
-			  .census = applier->census,
+			  .process_table = applier->process_table,
 			  .deadline_ms = deadline_ms,
 			  .fresh_until_ms = G_MAXINT64,
 			  .lock_fd = lock_fd },

@@ -32,12 +32,12 @@ static gint64 account_made_ns(const struct target *target)
 }
 
 /* Such things are the agent's only while its account holds the uid. */
-static bool owned_find(struct sight *sight, enum part_kind kind, struct target *target,
+static bool owned_find(struct host_view *host_view, enum part_kind kind, struct target *target,
 		       GError **error)
 {
 	enum answer holds_uid = target->subject.uid < 0
 					? ANSWER_NO
-					: target_has_account(sight->accounts, target, error);
+					: target_has_account(host_view->accounts, target, error);
 	g_autoptr(GPtrArray) origins = g_ptr_array_new();
 	struct subject subject = target->subject;
 
@@ -48,7 +48,7 @@ static bool owned_find(struct sight *sight, enum part_kind kind, struct target *
 	subject.origins = origins;
 	subject.account_rows = target->removal->account_rows;
 	subject.made_ns = account_made_ns(target);
-	return observe(sight, kind, &subject, target->found[kind], error);
+	return observe(host_view, kind, &subject, target->found[kind], error);
 }
 
 /* A directory that becomes a link after a check must not lead to what that check never saw. */
@@ -63,7 +63,8 @@ static bool place_pin(struct job *job, const char *name, const char *real, GErro
 }
 
 /* What the plan shows is taken as its latest check saw and guarded it. */
-static bool things_find(struct sight *sight, enum part_kind kind, struct job *job, GError **error)
+static bool things_find(struct host_view *host_view, enum part_kind kind, struct job *job,
+			GError **error)
 {
 	bool is_part = kinds[kind].role != ROLE_GOES_ALONG && kinds[kind].role != ROLE_FOUND_LATE;
 	const GArray *seen = is_part ? job->entry->parts_now : job->entry->extras_now;
@@ -73,9 +74,9 @@ static bool things_find(struct sight *sight, enum part_kind kind, struct job *jo
 	if (!is_part && parts_with(job->entry->parts, IS_REMNANT))
 		return true;
 	if (kind_is(kind, IS_BY_OWNER))
-		return owned_find(sight, kind, &job->target, error);
+		return owned_find(host_view, kind, &job->target, error);
 	if (kinds[kind].role == ROLE_FOUND_LATE)
-		return observe(sight, kind, &job->target.subject, found, error);
+		return observe(host_view, kind, &job->target.subject, found, error);
 	for (guint i = 0; i < seen->len; i++) {
 		const char *name = PART_AT(seen, i)->name;
 
@@ -87,7 +88,7 @@ static bool things_find(struct sight *sight, enum part_kind kind, struct job *jo
 		}
 
 		g_autofree char *parent = g_path_get_dirname(name);
-		const struct directory *directory = sight_directory(sight, parent, error);
+		const struct directory *directory = host_view_directory(host_view, parent, error);
 		if (!directory)
 			return false;
 		if (!directory->real)
@@ -145,24 +146,24 @@ static bool moves_plan(const struct site *site, enum part_kind kind, struct targ
 }
 
 /* Each step looks afresh: until they were killed, an agent's processes could add to its things. */
-static void kind_look(struct site *site, const struct sight *look, enum part_kind kind,
+static void kind_look(struct site *site, const struct host_view *look, enum part_kind kind,
 		      GPtrArray *jobs)
 {
 	g_autoptr(GError) unread = NULL;
 	bool by_name = kinds[kind].role != ROLE_FOUND_LATE ||
 		       (kind_is_path(kind) && !kind_is(kind, IS_BY_OWNER));
 	bool read = by_name || accounts_refresh(&site->accounts, &unread);
-	g_auto(Sight) sight = *look;
+	g_auto(HostView) host_view = *look;
 
-	sight.accounts = site->accounts;
+	host_view.accounts = site->accounts;
 	for (guint i = 0; i < jobs->len; i++) {
 		struct job *job = jobs->pdata[i];
 		GError *error = read ? NULL : g_error_copy(unread);
 
 		g_array_set_size(job->target.found[kind], 0);
-		if (!read || !things_find(&sight, kind, job, &error) ||
+		if (!read || !things_find(&host_view, kind, job, &error) ||
 		    (removers[kind]->sift &&
-		     !removers[kind]->sift(site, &sight, &job->target, job->target.found[kind],
+		     !removers[kind]->sift(site, &host_view, &job->target, job->target.found[kind],
 					   &error)) ||
 		    !moves_plan(site, kind, &job->target, &error))
 			g_array_set_size(job->target.found[kind], 0);
@@ -170,7 +171,7 @@ static void kind_look(struct site *site, const struct sight *look, enum part_kin
 	}
 }
 
-static void paths_look(struct site *site, const struct sight *look, GPtrArray *jobs)
+static void paths_look(struct site *site, const struct host_view *look, GPtrArray *jobs)
 {
 	for (enum part_kind kind = 0; kind < PART_KIND_COUNT; kind++)
 		if (kind_is_path(kind) && !kind_is(kind, IS_BY_OWNER))
@@ -228,7 +229,7 @@ static void step_take(struct site *site, enum part_kind kind, remover_step *step
 	}
 }
 
-void phases_record_intent(struct site *site, const struct sight *look, GPtrArray *jobs)
+void phases_record_intent(struct site *site, const struct host_view *look, GPtrArray *jobs)
 {
 	paths_look(site, look, jobs);
 	for (enum part_kind kind = 0; kind < PART_KIND_COUNT; kind++)
@@ -278,7 +279,7 @@ static bool any_found(enum part_kind kind, const GPtrArray *jobs)
 	return false;
 }
 
-static void kind_take(struct site *site, const struct sight *look, struct checker checker,
+static void kind_take(struct site *site, const struct host_view *look, struct checker checker,
 		      enum part_kind kind, const GPtrArray *all)
 {
 	const struct remover *remover =
@@ -323,7 +324,7 @@ static void nothing_left_check(struct job *job)
 	const GArray *parts = job->entry->parts_now;
 
 	for (guint i = 0; i < parts->len && job->target.failure->len == 0; i++)
-		if (kinds[PART_AT(parts, i)->kind].phase < PHASE_RELEASE)
+		if (kinds[PART_AT(parts, i)->kind].phase < PHASE_DELETE_ACCOUNT)
 			g_string_printf(job->target.failure, "left: %s is still there",
 					PART_AT(parts, i)->name);
 }
@@ -339,7 +340,7 @@ static void account_room_make(const struct site *site)
 					       .inodes = 24 });
 }
 
-void phases_run(struct site *site, const struct sight *look, struct checker checker,
+void phases_run(struct site *site, const struct host_view *look, struct checker checker,
 		enum phase phase, GPtrArray *jobs)
 {
 	g_autoptr(GHashTable) synced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -349,9 +350,9 @@ void phases_run(struct site *site, const struct sight *look, struct checker chec
 		step_take(site, 0, hook_run, jobs);
 	if (phase == PHASE_DETACH)
 		paths_look(site, look, jobs);
-	if (phase == PHASE_RELEASE)
+	if (phase == PHASE_DELETE_ACCOUNT)
 		account_room_make(site);
-	for (guint i = 0; phase == PHASE_RELEASE && i < jobs->len; i++)
+	for (guint i = 0; phase == PHASE_DELETE_ACCOUNT && i < jobs->len; i++)
 		nothing_left_check(jobs->pdata[i]);
 	for (enum part_kind kind = 0; kind < PART_KIND_COUNT; kind++)
 		if (kinds[kind].phase == phase || (phase == PHASE_CLEAR && kind_is_path(kind)))

@@ -23,6 +23,6 @@ void phases_check(struct site *site, struct checker checker, enum check_depth de
 		  const GPtrArray *jobs);
 
 /* `look` is what each look at the host starts from. Trouble goes into each target's `failure`. */
-void phases_record_intent(struct site *site, const struct sight *look, GPtrArray *jobs);
-void phases_run(struct site *site, const struct sight *look, struct checker checker,
+void phases_record_intent(struct site *site, const struct host_view *look, GPtrArray *jobs);
+void phases_run(struct site *site, const struct host_view *look, struct checker checker,
 		enum phase phase, GPtrArray *jobs);

@@ -31,8 +31,8 @@ struct agent *restore_look(const struct removal *removal, GError **error)
 	if (!config || !accounts_refresh(&accounts, error))
 		return NULL;
 
-	g_auto(Sight) sight = { .scope = &config->scope, .accounts = accounts };
-	return stray_or_agent_observe(&sight, removal->agent, error);
+	g_auto(HostView) host_view = { .scope = &config->scope, .accounts = accounts };
+	return stray_or_agent_observe(&host_view, removal->agent, error);
 }
 
 /* FAULT_HELD_BACK if what stands under its id is another agent. */
@@ -149,7 +149,8 @@ static bool kinds_put_back(struct store *store, struct removal *removal, bool re
 			   gint64 deadline_ms, GPtrArray *lost, GError **error)
 {
 	for (enum part_kind kind = 0; kind < PART_KIND_COUNT; kind++)
-		if ((kinds[kind].phase == PHASE_RELEASE) == released && removers[kind]->put_back &&
+		if ((kinds[kind].phase == PHASE_DELETE_ACCOUNT) == released &&
+		    removers[kind]->put_back &&
 		    !removers[kind]->put_back(store, removal, deadline_ms, lost, error))
 			return false;
 	return true;

@@ -313,21 +313,21 @@ static void listing_examine(struct findings *found, const char *subject,
 		    uncaught);
 }
 
-static void near_names_examine(struct findings *found, const struct answers *answers,
+static void near_names_examine(struct findings *found, const struct listings *listings,
 			       const struct scope *scope, const GPtrArray *inventory)
 {
 	g_autoptr(Doubts) doubts = doubts_new();
 
-	doubts_update(doubts, answers, scope);
+	doubts_update(doubts, listings, scope);
 	for (guint i = 0, shown = 0; i < inventory->len && shown < MOST_IDS_SHOWN; i++) {
 		const char *id = ((struct agent *)inventory->pdata[i])->id;
 		g_autofree char *user = scope_user(scope, id);
 		const char *name = doubts_near_name(doubts, id, user);
 
-		if (!name || answers_list(answers, id) || answers_list(answers, user))
+		if (!name || listings_list(listings, id) || listings_list(listings, user))
 			continue;
 
-		g_autofree char *text = doubts_describe_near(answers, name, id);
+		g_autofree char *text = doubts_describe_near(listings, name, id);
 		say(found, HEALTH_WARNING, "scope", "%s", text);
 		shown++;
 	}
@@ -336,11 +336,11 @@ static void near_names_examine(struct findings *found, const struct answers *ans
 static void probes_examine(struct findings *found, struct store *store, const struct config *config,
 			   const GPtrArray *inventory, gint64 deadline_ms)
 {
-	g_autoptr(Answers) answers = answers_new();
+	g_autoptr(Listings) listings = listings_new();
 
-	daemons_ask(answers, store, config->probes, ANSWERS_ONE_TRY, deadline_ms);
-	for (guint i = 0; i < answers->results->len; i++) {
-		const struct probe_result *result = answers->results->pdata[i];
+	daemons_ask(listings, store, config->probes, LISTINGS_ONE_TRY, deadline_ms);
+	for (guint i = 0; i < listings->results->len; i++) {
+		const struct probe_result *result = listings->results->pdata[i];
 		g_autofree char *subject = g_strconcat("probe ", result->name, NULL);
 		g_autofree char *how = probe_result_describe(result);
 		g_autofree char *ids = ids_excerpt(result->listing);
@@ -356,7 +356,7 @@ static void probes_examine(struct findings *found, struct store *store, const st
 			listing_examine(found, subject, result->listing, &config->scope, inventory);
 	}
 	if (inventory)
-		near_names_examine(found, answers, &config->scope, inventory);
+		near_names_examine(found, listings, &config->scope, inventory);
 }
 
 static void definition_examine(struct findings *found, const struct scope *scope,
@@ -390,9 +390,9 @@ static void definition_examine(struct findings *found, const struct scope *scope
 static void definitions_examine(struct findings *found, const struct scope *scope,
 				gint64 deadline_ms)
 {
-	g_autoptr(Answers) lists = answers_new();
+	g_autoptr(Listings) lists = listings_new();
 
-	defined_list(lists, scope, ANSWERS_ONE_TRY, deadline_ms);
+	defined_list(lists, scope, LISTINGS_ONE_TRY, deadline_ms);
 	for (guint i = 0; i < scope->definitions->len; i++)
 		definition_examine(found, scope, DEFINITION_AT(scope, i),
 				   defined_result(lists, DEFINITION_AT(scope, i)));

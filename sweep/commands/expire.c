@@ -36,7 +36,7 @@ void expire_all(struct sweeper *sweeper, struct live_config *live, bool quaranti
 		lock_promise(lock_fd, deadline_ms);
 	if (lock_fd >= 0 &&
 	    !((!quarantine ||
-	       purge_quarantine(store, live, deadline_ms, sweeper->report->answers->listed,
+	       purge_quarantine(store, live, deadline_ms, sweeper->report->listings->listed,
 				sweeper->progress, errors, &error)) &&
 	      expiry_review_lanes(store, live, deadline_ms, errors, &error) &&
 	      (!interrupt_allows(deadline_ms) ||

@@ -7,7 +7,7 @@
 #include "snapshot/watch/link.h"
 #include "sweep/apply/record.h"
 #include "sweep/plan/finishing.h"
-#include "sweep/plan/sparing.h"
+#include "sweep/plan/process_guards.h"
 
 #include <unistd.h>
 
@@ -42,7 +42,7 @@ struct leftovers {
 	const struct live_config *live;
 	uid_t job_uid;
 	struct accounts *accounts;
-	struct answers *answers; /* NULL until they are needed */
+	struct listings *listings; /* NULL until they are needed */
 	GHashTable *by_pid;
 	GPtrArray *all;
 	struct finishing *finishing;
@@ -84,7 +84,7 @@ struct leftovers *leftovers_new(struct store *store, const struct run *run,
 void leftovers_free(struct leftovers *leftovers)
 {
 	g_clear_pointer(&leftovers->accounts, accounts_free);
-	g_clear_pointer(&leftovers->answers, answers_free);
+	g_clear_pointer(&leftovers->listings, listings_free);
 	g_hash_table_unref(leftovers->by_pid);
 	g_ptr_array_unref(leftovers->all);
 	g_array_unref(leftovers->readers);
@@ -102,12 +102,12 @@ static gint64 patience_end_ms(const struct leftovers *leftovers)
 
 static bool may_be_listed(struct leftovers *leftovers, const char *id, const char *user)
 {
-	if (!leftovers->answers)
-		daemons_ask(leftovers->answers = answers_new(), leftovers->store,
-			    leftovers->live->config->probes, ANSWERS_ONE_TRY,
+	if (!leftovers->listings)
+		daemons_ask(leftovers->listings = listings_new(), leftovers->store,
+			    leftovers->live->config->probes, LISTINGS_ONE_TRY,
 			    patience_end_ms(leftovers));
-	return leftovers->answers->failed || answers_list(leftovers->answers, id) ||
-	       answers_list(leftovers->answers, user);
+	return leftovers->listings->failed || listings_list(leftovers->listings, id) ||
+	       listings_list(leftovers->listings, user);
 }
 
 /* The pids of those among the processes that made an agent which a probe lists. */
@@ -148,7 +148,7 @@ static bool agent_stays(const char *id, const char *user, void *data)
 	return may_be_listed(leftovers, id, user);
 }
 
-static void leftover_note(struct leftovers *leftovers, struct sight *sight,
+static void leftover_note(struct leftovers *leftovers, struct host_view *host_view,
 			  const struct process *process, const struct spared *spared)
 {
 	struct leftover *leftover =
@@ -160,7 +160,7 @@ static void leftover_note(struct leftovers *leftovers, struct sight *sight,
 	if (!leftover) {
 		leftover = g_new0(struct leftover, 1);
 		leftover->process = *process;
-		leftover->label = sockets_label(sight_sockets(sight), process);
+		leftover->label = sockets_label(host_view_sockets(host_view), process);
 		if (leftovers->run->strays)
 			traces_find(leftovers->store, leftovers->run, TRACE_PROCESS, key,
 				    &leftover->trace, NULL);
@@ -191,19 +191,19 @@ static GArray *victims_find(struct leftovers *leftovers)
 	if (leftovers->run->watch == WATCH_SOUND && leftovers->all->len == 0)
 		link_drain(leftovers->store, leftovers->run, 0, patience_end_ms(leftovers));
 
-	g_auto(Sight) sight = { .scope = &leftovers->live->config->scope,
-				.accounts = leftovers->accounts };
+	g_auto(HostView) host_view = { .scope = &leftovers->live->config->scope,
+				       .accounts = leftovers->accounts };
 	g_autoptr(GHashTable) makers = makers_find(leftovers, processes);
-	const struct sparing sparing = { .config = leftovers->live->config,
-					 .globs = leftovers->run->protect,
-					 .sight = &sight,
-					 .at_work = leftovers->at_work,
-					 .makers = makers,
-					 .store = leftovers->store,
-					 .run = leftovers->run,
-					 .agent_stays = agent_stays,
-					 .data = leftovers };
-	g_autoptr(GHashTable) all = sparing_find(&sparing, processes);
+	const struct process_guards process_guards = { .config = leftovers->live->config,
+						       .globs = leftovers->run->protect,
+						       .host_view = &host_view,
+						       .at_work = leftovers->at_work,
+						       .makers = makers,
+						       .store = leftovers->store,
+						       .run = leftovers->run,
+						       .agent_stays = agent_stays,
+						       .data = leftovers };
+	g_autoptr(GHashTable) all = process_guards_find(&process_guards, processes);
 	GArray *victims = g_array_new(false, false, sizeof(struct process));
 	for (guint i = 0; i < processes->len; i++) {
 		const struct process *process = PROCESS_AT(processes, i);
@@ -216,7 +216,7 @@ static GArray *victims_find(struct leftovers *leftovers)
 			continue;
 		}
 		if (!spared || spared->is_stray)
-			leftover_note(leftovers, &sight, process, spared);
+			leftover_note(leftovers, &host_view, process, spared);
 		if (!spared)
 			g_array_append_val(victims, *process);
 	}

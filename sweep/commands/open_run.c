@@ -117,14 +117,15 @@ static void watcher_start(struct store *store, struct run *run, gint64 deadline_
 		text_add_line(warnings, "warning: %s", refusal);
 }
 
-static void listed_add(struct store *store, const struct run *run, const struct look *look)
+static void listed_add(struct store *store, const struct run *run,
+		       const struct observation *observation)
 {
 	GHashTableIter names;
 	void *name;
 
-	g_hash_table_iter_init(&names, look->answers->listed);
+	g_hash_table_iter_init(&names, observation->listings->listed);
 	while (g_hash_table_iter_next(&names, &name, NULL)) {
-		g_autofree char *id = scope_resolve(look->scope, name);
+		g_autofree char *id = scope_resolve(observation->scope, name);
 
 		/* A name like an account's may also be an id in its own right. */
 		if (id)
@@ -134,18 +135,18 @@ static void listed_add(struct store *store, const struct run *run, const struct 
 	}
 }
 
-static bool snapshot_save(struct store *store, struct run *run, const struct look *look,
-			  GError **error)
+static bool snapshot_save(struct store *store, struct run *run,
+			  const struct observation *observation, GError **error)
 {
 	store_begin(store);
-	for (guint i = 0; i < look->inventory->len; i++) {
-		const struct agent *agent = look->inventory->pdata[i];
+	for (guint i = 0; i < observation->inventory->len; i++) {
+		const struct agent *agent = observation->inventory->pdata[i];
 
 		runs_snapshot_add(store, run, agent->id, agent->parts);
 	}
-	listed_add(store, run, look);
+	listed_add(store, run, observation);
 	runs_snapshot_seal(store, run);
-	memory_record(store, look);
+	memory_record(store, observation);
 	return store_commit(store, error);
 }
 
@@ -164,16 +165,16 @@ static bool snapshot_take(struct store *store, struct run *run, const struct con
 {
 	gint64 looked_ms = store_now_ms(store);
 	g_autoptr(Accounts) accounts = NULL;
-	g_autoptr(Answers) answers = answers_new();
+	g_autoptr(Listings) listings = listings_new();
 	g_autoptr(GPtrArray) inventory = accounts_refresh(&accounts, error)
 						 ? inventory_take(&config->scope, accounts, error)
 						 : NULL;
 
 	if (!inventory)
 		return false;
-	daemons_ask(answers, store, config->probes, ANSWERS_ONE_TRY, deadline_ms);
-	for (guint i = 0; i < answers->results->len; i++) {
-		const struct probe_result *result = answers->results->pdata[i];
+	daemons_ask(listings, store, config->probes, LISTINGS_ONE_TRY, deadline_ms);
+	for (guint i = 0; i < listings->results->len; i++) {
+		const struct probe_result *result = listings->results->pdata[i];
 
 		if (result->failure)
 			text_add_line(warnings,
@@ -181,9 +182,10 @@ static bool snapshot_take(struct store *store, struct run *run, const struct con
 				      result->name, result->failure);
 	}
 
-	const struct look look = { &config->scope, inventory,	      looked_ms, true,
-				   answers,	   ORPHANS_UNTOUCHED, NULL,	 false };
-	return snapshot_save(store, run, &look, error) &&
+	const struct observation observation = {
+		&config->scope, inventory, looked_ms, true, listings, ORPHANS_UNTOUCHED, NULL, false
+	};
+	return snapshot_save(store, run, &observation, error) &&
 	       groups_remember(store, &config->scope, error);
 }
 

@@ -43,9 +43,9 @@ static bool keeps_run_open(const struct live_config *live, const struct plan_ent
 static bool dead_run_sweep(struct sweeper *sweeper, struct run *run, const struct config_file *file,
 			   gint64 quiet_since_ms, bool *finished, GError **error)
 {
-	g_auto(Task) task = { .occasion = { .kind = OCCASION_DEAD_RUN,
-					    .run = run,
-					    .quiet_since_ms = quiet_since_ms } };
+	g_auto(Task) task = { .request = { .kind = REQUEST_DEAD_RUN,
+					   .run = run,
+					   .quiet_since_ms = quiet_since_ms } };
 	g_auto(Strays) strays = { 0 };
 
 	if (!task_begin(&task, sweeper, &run->config,
@@ -186,10 +186,10 @@ static bool orphans_reap(struct sweeper *sweeper, struct task *task, GError **er
 	    !sweeper_conclude(sweeper, task, error))
 		return false;
 	if (!sweeper->only &&
-	    !lost_tenants_find(sweeper->store, task->occasion.scope, sweeper->report, error))
+	    !lost_tenants_find(sweeper->store, task->request.scope, sweeper->report, error))
 		return false;
 	/* Age stops when the probes were asked, so the same answers will do. */
-	task->occasion.quiet_since_ms = began_ms;
+	task->request.quiet_since_ms = began_ms;
 	return remnants_sweep(sweeper, task, error);
 }
 
@@ -197,7 +197,7 @@ static bool orphans_reap(struct sweeper *sweeper, struct task *task, GError **er
 static bool host_reap(struct sweeper *sweeper, const struct config_file *file, GError **error)
 {
 	struct report *report = sweeper->report;
-	g_auto(Task) task = { .occasion.kind = OCCASION_ORPHANS };
+	g_auto(Task) task = { .request.kind = REQUEST_ORPHANS };
 	g_autoptr(GError) no_scope = NULL;
 
 	if (!task_begin(&task, sweeper, file, live_config_new(file, NULL, error), error))
@@ -218,7 +218,7 @@ static bool host_reap(struct sweeper *sweeper, const struct config_file *file, G
 		return false;
 	/* One that was held up has not looked at every name. */
 	if (report->delays->len == 0)
-		unmatched_note(sweeper, task.occasion.scope);
+		unmatched_note(sweeper, task.request.scope);
 	sweeper_end_turn(sweeper);
 	if (sweeper->enforcing)
 		expire_all(sweeper, task.live, true);

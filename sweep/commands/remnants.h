@@ -4,7 +4,7 @@
 #include "sweep/commands/sweeper.h"
 
 /*
- * Plans, applies and reports them, for the task's occasion and in place of its agents. What a dead
+ * Plans, applies and reports them, for the task's request and in place of its agents. What a dead
  * run cannot prove its own is left to the watch for orphans.
  */
 bool remnants_sweep(struct sweeper *sweeper, struct task *task, GError **error);

@@ -24,17 +24,17 @@ static void path_add(GPtrArray *paths, const char *path)
 
 void strays_begin(struct strays *strays, struct sweeper *sweeper, struct task *task)
 {
-	const struct run *run = task->occasion.run;
+	const struct run *run = task->request.run;
 
 	if (!run->strays || sweeper->only)
 		return;
 
 	g_autofree char *lane = g_strconcat(LANE_PARENT "/" LANE_TOP_PREFIX, run->id, NULL);
-	task->occasion.store = sweeper->store;
-	task->occasion.deadline_ms = sweeper->deadline_ms;
-	task->occasion.would_end = sweeper->would_end;
+	task->request.store = sweeper->store;
+	task->request.deadline_ms = sweeper->deadline_ms;
+	task->request.would_end = sweeper->would_end;
 	strays->setting = (struct stray_setting){
-		.occasion = &task->occasion,
+		.request = &task->request,
 		.live = task->live,
 		.records = sweeper->actor,
 		.enforcing = sweeper->enforcing,
@@ -75,11 +75,11 @@ static void own_paths_add(struct strays *strays, struct store *store,
 			path_add(strays->setting.own_paths, PART_AT(entry->parts, i)->name);
 }
 
-static void makers_add(struct strays *strays, const struct occasion *occasion, const char *id)
+static void makers_add(struct strays *strays, const struct request *request, const char *id)
 {
 	g_autoptr(Claim) claim = NULL;
 
-	claims_find(occasion->store, occasion->run, id, &claim, NULL);
+	claims_find(request->store, request->run, id, &claim, NULL);
 	for (guint i = 0; claim && i < claim->makers->len; i++) {
 		const struct process *maker = &g_array_index(claim->makers, struct process, i);
 
@@ -94,10 +94,10 @@ void strays_note_agents(struct strays *strays, const struct task *task)
 		const struct plan_entry *entry = task->plan->entries->pdata[i];
 
 		if (entry->grounds & GROUND_OWN)
-			own_paths_add(strays, task->occasion.store, entry);
+			own_paths_add(strays, task->request.store, entry);
 		if (entry->verdict == KEPT_LIVE || entry->verdict == KEPT_PROTECTED ||
 		    entry->verdict == KEPT_UNSURE)
-			makers_add(strays, &task->occasion, entry->id);
+			makers_add(strays, &task->request, entry->id);
 	}
 }
 
@@ -114,7 +114,7 @@ static void trouble_report(struct strays *strays, struct sweeper *sweeper, enum 
 static bool kind_sweep(struct strays *strays, struct sweeper *sweeper, enum part_kind kind)
 {
 	static const struct config_file none;
-	const struct run *run = strays->setting.occasion->run;
+	const struct run *run = strays->setting.request->run;
 	g_autoptr(Config) empty = config_new();
 	g_auto(Task) task = { .plan = plan_new(), .held_fd = -1 };
 	g_autoptr(GError) error = NULL;
@@ -158,8 +158,7 @@ bool strays_sweep(struct strays *strays, struct sweeper *sweeper, enum strays_st
 	bool deleted = false;
 
 	for (enum part_kind kind = 0; strays->planner && kind < PART_KIND_COUNT; kind++) {
-		if (!listers[kind] ||
-		    !strays_look_at(strays->setting.occasion->run->strays, kind) ||
+		if (!listers[kind] || !strays_look_at(strays->setting.request->run->strays, kind) ||
 		    (kind > kind_with(IS_PROCESS)) != (stage == STRAYS_REST))
 			continue;
 		for (int round = kind_is(kind, IS_PROCESS) && sweeper->enforcing ? PROCESS_ROUNDS
@@ -176,8 +175,9 @@ bool strays_sweep(struct strays *strays, struct sweeper *sweeper, enum strays_st
 bool strays_settle_unfinished(struct sweeper *sweeper, struct removal *removal, GError **error)
 {
 	g_autoptr(Config) empty = config_new();
-	g_auto(Sight) sight = { .scope = &empty->scope, .deadline_ms = sweeper->deadline_ms };
-	g_autoptr(Agent) now = stray_or_agent_observe(&sight, removal->agent, error);
+	g_auto(HostView) host_view = { .scope = &empty->scope,
+				       .deadline_ms = sweeper->deadline_ms };
+	g_autoptr(Agent) now = stray_or_agent_observe(&host_view, removal->agent, error);
 	const struct event event = { .maker = removal->run,
 				     .agent = removal->agent,
 				     .outcome = (char *)verdict_name(DELETED),

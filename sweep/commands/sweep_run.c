@@ -26,7 +26,7 @@ static bool run_check(struct store *store, const struct run *run, GError **error
 
 static bool agents_sweep(struct sweeper *sweeper, struct task *task, GError **error)
 {
-	return scope_is_empty(task->occasion.scope) ||
+	return scope_is_empty(task->request.scope) ||
 	       (sweeper_plan(sweeper, task, error) && sweeper_apply(sweeper, task, error) &&
 		sweeper_conclude(sweeper, task, error));
 }
@@ -56,14 +56,14 @@ static bool agents_sweep_again(struct sweeper *sweeper, struct task *task, GErro
 
 static bool leaks_sweep(struct sweeper *sweeper, struct task *task, GError **error)
 {
-	struct run *run = task->occasion.run;
+	struct run *run = task->request.run;
 	g_auto(Strays) strays = { 0 };
 
 	strays_begin(&strays, sweeper, task);
-	task->occasion.store = sweeper->store;
-	task->occasion.deadline_ms = sweeper->deadline_ms;
+	task->request.store = sweeper->store;
+	task->request.deadline_ms = sweeper->deadline_ms;
 	if (!sweeper->has_waited)
-		job_end_await_all(&task->occasion);
+		job_end_await_all(&task->request);
 	/* Checked again after the wait, in which another sweep may have closed the run. */
 	if (!sweeper_check(sweeper, task, error) ||
 	    !runs_set_swept(sweeper->store, run, sweeper->enforcing ? SWEPT_ENFORCING : SWEPT_DRY,
@@ -92,7 +92,7 @@ bool sweep_run(struct sweeper *sweeper, struct run *run, const struct config_fil
 	       GError **error)
 {
 	const struct config_file *file = given->path && *given->text ? given : &run->config;
-	g_auto(Task) task = { .occasion = { .kind = OCCASION_RUN, .run = run } };
+	g_auto(Task) task = { .request = { .kind = REQUEST_RUN, .run = run } };
 
 	if (!run_check(sweeper->store, run, error) ||
 	    !task_begin(&task, sweeper, &run->config, live_config_new(file, &run->config, error),
@@ -104,7 +104,7 @@ bool sweep_run(struct sweeper *sweeper, struct run *run, const struct config_fil
 	    !runs_cancel_exit_sweep(sweeper->store, run, error))
 		return false;
 
-	bool looks = !scope_is_empty(task.occasion.scope) || run->strays;
+	bool looks = !scope_is_empty(task.request.scope) || run->strays;
 	if (looks && !leaks_sweep(sweeper, &task, error))
 		return false;
 	unfinished_take_rest(sweeper, &task.live->main_file);

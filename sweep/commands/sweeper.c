@@ -33,7 +33,7 @@ bool sweeper_begin(struct sweeper *sweeper, struct store *store, struct run *act
 		sweeper->progress = sweeper->output->progress;
 	sweeper->report =
 		report_new(sweeper->command, actor ? actor->id : NULL, arguments->enforce);
-	sweeper->census = census_new();
+	sweeper->process_table = process_table_new();
 	sweeper->would_end = g_array_new(false, false, sizeof(struct process));
 
 	const struct planner_options options = {
@@ -47,7 +47,7 @@ bool sweeper_begin(struct sweeper *sweeper, struct store *store, struct run *act
 		/* `run` is its own owner, and ends with its sweep. */
 		.is_last_sweep = sweeper->enforcing || (actor && actor->owner.pid == getpid()),
 	};
-	sweeper->planner = planner_new(&options, sweeper->report->answers, sweeper->census,
+	sweeper->planner = planner_new(&options, sweeper->report->listings, sweeper->process_table,
 				       sweeper->report->notes);
 	return privileges_keep(arguments->enforce || sweeper->purges ? PRIVILEGES_REMOVE
 								     : PRIVILEGES_OBSERVE,
@@ -112,7 +112,7 @@ void sweeper_clear(struct sweeper *sweeper)
 	if (!sweeper->report)
 		return;
 	planner_free(sweeper->planner);
-	census_free(sweeper->census);
+	process_table_free(sweeper->process_table);
 	g_array_unref(sweeper->would_end);
 	g_hash_table_unref(sweeper->known);
 	g_ptr_array_unref(sweeper->postponed);
@@ -162,7 +162,7 @@ bool task_begin(struct task *task, const struct sweeper *sweeper, const struct c
 	if (!live->main_is_private && g_strcmp0(live->main_file.path, source->path) == 0)
 		definitions_renew(&task->recorded->scope, &live->config->scope);
 	task->plan = plan_new();
-	task->plan->scope = task->occasion.scope = &task->recorded->scope;
+	task->plan->scope = task->request.scope = &task->recorded->scope;
 	task->plan->source = source;
 	task->plan->asked = live_config_other_file(live, source);
 	return true;
@@ -179,11 +179,11 @@ bool sweeper_check(const struct sweeper *sweeper, const struct task *task, GErro
 {
 	g_autoptr(GError) no_probe = NULL;
 
-	if (scope_is_empty(task->occasion.scope))
+	if (scope_is_empty(task->request.scope))
 		return true;
 	if (sweeper->enforcing)
 		return live_config_check_probes(task->live, error) &&
-		       privileges_check_scope(task->occasion.scope, error);
+		       privileges_check_scope(task->request.scope, error);
 	if (!live_config_check_probes(task->live, &no_probe))
 		text_add_line(sweeper->report->notes, "--enforce would be refused: %s",
 			      no_probe->message);
@@ -192,12 +192,12 @@ bool sweeper_check(const struct sweeper *sweeper, const struct task *task, GErro
 
 bool sweeper_plan(struct sweeper *sweeper, struct task *task, GError **error)
 {
-	task->occasion.store = sweeper->store;
-	task->occasion.deadline_ms = sweeper->deadline_ms;
-	task->occasion.would_end = sweeper->would_end;
-	task->plan->run = task->occasion.run ? task->occasion.run->id : NULL;
+	task->request.store = sweeper->store;
+	task->request.deadline_ms = sweeper->deadline_ms;
+	task->request.would_end = sweeper->would_end;
+	task->plan->run = task->request.run ? task->request.run->id : NULL;
 	task->plan->keep_ms = task->live->config->policy.keep_quarantine_ms;
-	return planner_plan(sweeper->planner, &task->occasion, task->live, task->plan, error);
+	return planner_plan(sweeper->planner, &task->request, task->live, task->plan, error);
 }
 
 bool sweeper_apply_checked(struct sweeper *sweeper, struct task *task, plan_check *check,
@@ -206,8 +206,8 @@ bool sweeper_apply_checked(struct sweeper *sweeper, struct task *task, plan_chec
 	const struct applier applier = {
 		.store = sweeper->store,
 		.actor = sweeper->actor,
-		.census = sweeper->census,
-		.listed = sweeper->report->answers->listed,
+		.process_table = sweeper->process_table,
+		.listed = sweeper->report->listings->listed,
 		.deadline_ms = sweeper->deadline_ms,
 		.has_turn = sweeper->lock_fd >= 0,
 		.known = sweeper->known,
@@ -218,7 +218,7 @@ bool sweeper_apply_checked(struct sweeper *sweeper, struct task *task, plan_chec
 		.errors = sweeper->report->errors,
 	};
 
-	return !sweeper->enforcing || apply_plan(&applier, task->plan, task->occasion.unfinished,
+	return !sweeper->enforcing || apply_plan(&applier, task->plan, task->request.unfinished,
 						 task->held_fd, check, data, error);
 }
 
@@ -259,7 +259,7 @@ bool sweeper_conclude(struct sweeper *sweeper, const struct task *task, GError *
 		if (!entry->overtaken)
 			entry_report(sweeper->report, task->plan, entry);
 		sweeper->awaits_maker |= entry->maker_runs;
-		if (task->occasion.kind == OCCASION_DEAD_RUN)
+		if (task->request.kind == REQUEST_DEAD_RUN)
 			planner_settle(sweeper->planner, entry->parts);
 		removed |= entry->verdict == DELETED;
 	}

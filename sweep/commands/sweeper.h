@@ -25,7 +25,7 @@ typedef struct sweeper {
 	bool awaits_maker;   /* something was kept only because its maker still runs */
 	GArray *would_end;   /* struct process: those that a dry run has found due */
 	struct report *report;
-	struct census *census;
+	struct process_table *process_table;
 	struct planner *planner;
 	struct progress progress;
 	int lock_fd;	   /* -1 unless this sweep may remove */
@@ -54,7 +54,7 @@ void sweeper_end_turn(struct sweeper *sweeper);
 
 /* One set of agents, under one scope and one set of probes. */
 typedef struct task {
-	struct occasion occasion; /* the caller sets its kind, run and unfinished */
+	struct request request; /* the caller sets its kind, run and unfinished */
 	struct config *recorded;
 	struct live_config *live;
 	struct plan *plan;

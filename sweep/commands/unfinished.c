@@ -135,7 +135,7 @@ static bool batch_take_up(struct sweeper *sweeper, GPtrArray *batch,
 	AUTO_FD int held_fd = sweeper->lock_fd >= 0
 				      ? lock_names_open(sweeper->store, sweeper->deadline_ms, error)
 				      : -1;
-	g_auto(Task) task = { .occasion = { .kind = OCCASION_UNFINISHED, .unfinished = batch },
+	g_auto(Task) task = { .request = { .kind = REQUEST_UNFINISHED, .unfinished = batch },
 			      .held_fd = held_fd };
 
 	for (guint i = 0; i < batch->len; i++)
@@ -172,7 +172,7 @@ static bool batch_take_up(struct sweeper *sweeper, GPtrArray *batch,
 			error) ||
 	    !runs_find(sweeper->store, first->run, &run, error))
 		return false;
-	task.occasion.run = run;
+	task.request.run = run;
 	if (!sweeper_check(sweeper, &task, error) || !sweeper_plan(sweeper, &task, error) ||
 	    !sweeper_apply(sweeper, &task, error))
 		return false;

@@ -122,22 +122,22 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tally, tally_clear)
 
 static bool name_is_wanted(const struct tally *tally, const char *name)
 {
-	const struct answers *answers = tally->sweeper->report->answers;
+	const struct listings *listings = tally->sweeper->report->listings;
 
-	return name && (config_protects(tally->live->config, name) || answers_list(answers, name) ||
-			answers_mention(answers, name));
+	return name && (config_protects(tally->live->config, name) ||
+			listings_list(listings, name) || listings_mention(listings, name));
 }
 
-static bool answers_leave_doubt(struct tally *tally, const char *id, const char *user)
+static bool listings_leave_doubt(struct tally *tally, const char *id, const char *user)
 {
-	const struct answers *answers = tally->sweeper->report->answers;
+	const struct listings *listings = tally->sweeper->report->listings;
 	const struct config *config = tally->live->config;
 
-	if (answers->failed || answers->results->len < config->probes->len)
+	if (listings->failed || listings->results->len < config->probes->len)
 		return true;
 	if (!tally->doubts) {
 		tally->doubts = doubts_new();
-		doubts_update(tally->doubts, answers, &config->scope);
+		doubts_update(tally->doubts, listings, &config->scope);
 	}
 	return tally->doubts->failure || tally->doubts->unchecked ||
 	       (id && doubts_near_name(tally->doubts, id, user));
@@ -154,7 +154,7 @@ static bool may_be_wanted(struct tally *tally, const char *id)
 	const struct config *config = tally->live->config;
 	g_autofree char *user = id ? scope_user(&config->scope, id) : NULL;
 	return config_is_stopped(config) || name_is_wanted(tally, id) ||
-	       name_is_wanted(tally, user) || answers_leave_doubt(tally, id, user);
+	       name_is_wanted(tally, user) || listings_leave_doubt(tally, id, user);
 }
 
 static bool held_purge(struct tally *tally, const struct marker *marker, bool *gone, GError **error)

@@ -4,12 +4,12 @@
 #include "policy/base/fault.h"
 #include "snapshot/host/saved_rows.h"
 #include "snapshot/store/lone_groups.h"
+#include "sweep/kinds/account_delete.h"
 #include "sweep/kinds/account_edits.h"
 #include "sweep/kinds/account_files.h"
 #include "sweep/kinds/account_site.h"
-#include "sweep/kinds/departures.h"
 #include "sweep/kinds/logout.h"
-#include "sweep/kinds/release.h"
+#include "sweep/kinds/row_deletions.h"
 
 #define NSS_PATIENCE_MS (5 * SECOND_MS)
 
@@ -93,7 +93,7 @@ static void targets_prepare(struct site *site, const GPtrArray *targets)
 	}
 	/* Whoever has the files now may change what is about to be read. */
 	if (account_files_busy()) {
-		AUTO_FD int fd = release_await_turn(site, targets);
+		AUTO_FD int fd = account_delete_await_turn(site, targets);
 
 		site->lock_waits++;
 		if (fd < 0)
@@ -114,18 +114,18 @@ static void targets_release(struct site *site, const GPtrArray *targets)
 {
 	g_autoptr(GPtrArray) by_rewrite = g_ptr_array_new(), by_userdel = g_ptr_array_new();
 
-	release_numbered_rows(site, targets);
+	account_delete_numbered_rows(site, targets);
 	for (guint i = 0; i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
 
-		if (release_goes_on(target))
+		if (account_delete_goes_on(target))
 			g_ptr_array_add(target->by_userdel && target->subject.uid >= 0 ? by_userdel
 										       : by_rewrite,
 					target);
 	}
 	if (by_rewrite->len > 0)
-		release_by_rewrite(site, by_rewrite);
-	release_by_userdel(site, by_userdel);
+		account_delete_by_rewrite(site, by_rewrite);
+	account_delete_by_userdel(site, by_userdel);
 }
 
 /* The phase comes twice: to prepare, and after a fresh check to delete. */
@@ -151,7 +151,7 @@ static void accounts_take(struct site *site, G_GNUC_UNUSED enum part_kind kind, 
 	}
 	targets_prepare(site, unprepared);
 	for (guint i = 0; i < targets->len; i++)
-		((struct target *)targets->pdata[i])->next = PHASE_RELEASE;
+		((struct target *)targets->pdata[i])->next = PHASE_DELETE_ACCOUNT;
 }
 
 /* YES if it is there with its old uid, NO if the name is free. */

@@ -1,6 +1,6 @@
 #include "sweep/kinds/account_edits.h"
 
-#include "sweep/kinds/departures.h"
+#include "sweep/kinds/row_deletions.h"
 
 static void list_edit(struct account_files *files, const struct row_list *list, char **row,
 		      const char *user, bool member)
@@ -160,12 +160,12 @@ void rows_clear_numbered(struct account_files *files, const char *saved)
 
 void rows_clear(struct account_files *files, const char *saved)
 {
-	g_autoptr(Departure) departure = departure_new(files, saved);
-	g_autoptr(GPtrArray) departures = g_ptr_array_new();
+	g_autoptr(RowDeletion) row_deletion = row_deletion_new(files, saved);
+	g_autoptr(GPtrArray) row_deletions = g_ptr_array_new();
 
-	if (!departure || row_named(files, FILE_PASSWD, departure->user))
+	if (!row_deletion || row_named(files, FILE_PASSWD, row_deletion->user))
 		return;
-	g_ptr_array_add(departures, departure);
+	g_ptr_array_add(row_deletions, row_deletion);
 	rows_clear_numbered(files, saved);
-	departures_apply(files, departures);
+	row_deletions_apply(files, row_deletions);
 }

@@ -48,43 +48,45 @@ static G_GNUC_PRINTF(6, 7) void notice(struct logs *logs, int type, const char *
 		descriptor_close(&logs->audit_fd);
 }
 
-static void memberships_tell(struct logs *logs, const struct departure *departure,
+static void memberships_tell(struct logs *logs, const struct row_deletion *row_deletion,
 			     enum account_file file, const char *noun)
 {
-	const GPtrArray *groups = departure->left_groups[file];
+	const GPtrArray *groups = row_deletion->left_groups[file];
 	g_autofree char *operation = g_strconcat("deleting user from ", noun, NULL);
 
 	for (guint i = 0; groups && i < groups->len; i++)
-		notice(logs, AUDIT_DEL_USER, operation, departure->user, (unsigned)departure->uid,
-		       "delete '%s' from %s '%s'", departure->user, noun, (char *)groups->pdata[i]);
+		notice(logs, AUDIT_DEL_USER, operation, row_deletion->user,
+		       (unsigned)row_deletion->uid, "delete '%s' from %s '%s'", row_deletion->user,
+		       noun, (char *)groups->pdata[i]);
 }
 
-static void group_tell(struct logs *logs, const struct departure *departure, enum account_file file,
-		       const char *noun)
+static void group_tell(struct logs *logs, const struct row_deletion *row_deletion,
+		       enum account_file file, const char *noun)
 {
 	g_autofree char *operation = g_strconcat("deleting ", noun, NULL);
 
-	if (departure->lost_row[file])
-		notice(logs, AUDIT_DEL_GROUP, operation, departure->user, NO_ID,
-		       "removed %s '%s' owned by '%s'", noun, departure->user, departure->user);
+	if (row_deletion->lost_row[file])
+		notice(logs, AUDIT_DEL_GROUP, operation, row_deletion->user, NO_ID,
+		       "removed %s '%s' owned by '%s'", noun, row_deletion->user,
+		       row_deletion->user);
 }
 
-void notices_send(const GPtrArray *departures, bool whole)
+void notices_send(const GPtrArray *row_deletions, bool whole)
 {
 	struct logs logs = { system_log_open(), audit_open() };
 
-	for (guint i = 0; i < departures->len; i++) {
-		const struct departure *departure = departures->pdata[i];
+	for (guint i = 0; i < row_deletions->len; i++) {
+		const struct row_deletion *row_deletion = row_deletions->pdata[i];
 
-		if (departure->lost_row[FILE_PASSWD])
-			notice(&logs, AUDIT_DEL_USER, "deleting user entries", departure->user,
-			       (unsigned)departure->uid, "delete user '%s'", departure->user);
+		if (row_deletion->lost_row[FILE_PASSWD])
+			notice(&logs, AUDIT_DEL_USER, "deleting user entries", row_deletion->user,
+			       (unsigned)row_deletion->uid, "delete user '%s'", row_deletion->user);
 		if (!whole)
 			continue;
-		memberships_tell(&logs, departure, FILE_GROUP, "group");
-		group_tell(&logs, departure, FILE_GROUP, "group");
-		group_tell(&logs, departure, FILE_GSHADOW, "shadow group");
-		memberships_tell(&logs, departure, FILE_GSHADOW, "shadow group");
+		memberships_tell(&logs, row_deletion, FILE_GROUP, "group");
+		group_tell(&logs, row_deletion, FILE_GROUP, "group");
+		group_tell(&logs, row_deletion, FILE_GSHADOW, "shadow group");
+		memberships_tell(&logs, row_deletion, FILE_GSHADOW, "shadow group");
 	}
 	descriptor_close(&logs.syslog_fd);
 	descriptor_close(&logs.audit_fd);

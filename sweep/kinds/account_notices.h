@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "sweep/kinds/departures.h"
+#include "sweep/kinds/row_deletions.h"
 
 /* Empties the caches of nscd and sssd, where they are installed. */
 void notices_flush_caches(void);
@@ -10,4 +10,4 @@ void notices_flush_caches(void);
  * Sends userdel's records, in its words and under its name, to syslog and the audit log. Unless
  * `whole`, only passwd is known to have been written.
  */
-void notices_send(const GPtrArray *departures, bool whole);
+void notices_send(const GPtrArray *row_deletions, bool whole);

@@ -49,12 +49,12 @@ static char *parts_remove(const struct site *site, enum part_kind kind, struct t
 	return g_string_free(said, false);
 }
 
-static bool absence_check(const struct site *site, struct sight *sight, enum part_kind kind,
+static bool absence_check(const struct site *site, struct host_view *host_view, enum part_kind kind,
 			  const struct target *target, const char *said, GError **error)
 {
 	g_autoptr(GArray) left = parts_new();
 
-	if (!observe(sight, kind, &target->subject, left, error))
+	if (!observe(host_view, kind, &target->subject, left, error))
 		return false;
 	if (left->len == 0)
 		return losses_confirm(site->store, target->removal, error);
@@ -71,19 +71,19 @@ static void targets_clear(struct site *site, enum part_kind kind, GPtrArray *tar
 	for (guint i = 0; i < targets->len && !(i && targets_defer_if_stale(site, targets, i)); i++)
 		g_ptr_array_add(said, parts_remove(site, kind, targets->pdata[i]));
 
-	g_autoptr(Answers) lists = answers_new();
+	g_autoptr(Listings) lists = listings_new();
 	g_autoptr(GError) unread = NULL;
-	g_auto(Sight) sight = *site->look;
-	defined_list(lists, site->scope, ANSWERS_WITH_RETRIES, site->deadline_ms);
+	g_auto(HostView) host_view = *site->look;
+	defined_list(lists, site->scope, LISTINGS_WITH_RETRIES, site->deadline_ms);
 	accounts_refresh(&site->accounts, &unread);
-	sight.accounts = site->accounts;
-	sight.part_lists = lists;
+	host_view.accounts = site->accounts;
+	host_view.part_lists = lists;
 	for (guint i = 0; i < said->len; i++) {
 		struct target *target = targets->pdata[i];
 		GError *error = unread ? g_error_copy(unread) : NULL;
 
 		if (!error && !removal_is_past_parts(target->removal, target->subject.uid))
-			absence_check(site, &sight, kind, target, said->pdata[i], &error);
+			absence_check(site, &host_view, kind, target, said->pdata[i], &error);
 		target_fail(target, &error);
 	}
 }

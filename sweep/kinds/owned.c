@@ -40,7 +40,7 @@ static SIFT(outsiders_spare)
 		if (!is_outsiders(site->store, run, PART_AT(found, i)->name, &outsiders, error))
 			return false;
 		if (outsiders)
-			temp_files_spare(sight, &target->subject, found, i,
+			temp_files_spare(host_view, &target->subject, found, i,
 					 "a process outside the job made it, or wrote to it");
 	}
 	return true;

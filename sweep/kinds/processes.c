@@ -63,8 +63,8 @@ static GPtrArray *round_run(struct site *site, const GPtrArray *targets)
 {
 	g_autoptr(GPtrArray) holders = targets_holding_uid(site, targets);
 	g_autofree struct round *rounds = g_new0(struct round, holders->len + 1);
-	g_autofree struct census_question *questions =
-		g_new0(struct census_question, holders->len + 1);
+	g_autofree struct process_table_question *questions =
+		g_new0(struct process_table_question, holders->len + 1);
 	g_autoptr(GError) trouble = NULL;
 	GPtrArray *left = g_ptr_array_new();
 	const struct process *last = NULL;
@@ -72,12 +72,13 @@ static GPtrArray *round_run(struct site *site, const GPtrArray *targets)
 	for (guint i = 0; i < holders->len; i++) {
 		const struct target *target = holders->pdata[i];
 
-		questions[i] = (struct census_question){
+		questions[i] = (struct process_table_question){
 			{ (uid_t)target->subject.uid, target->born_ms }, &rounds[i], NULL
 		};
 	}
 	if (holders->len > 0)
-		census_visit(site->census, questions, holders->len, process_kill, &trouble);
+		process_table_visit(site->process_table, questions, holders->len, process_kill,
+				    &trouble);
 	for (guint i = 0; i < holders->len; i++) {
 		GError **error = &questions[i].error;
 

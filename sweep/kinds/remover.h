@@ -2,7 +2,7 @@
 #pragma once
 
 #include "snapshot/host/account_rows.h"
-#include "snapshot/host/census.h"
+#include "snapshot/host/process_table.h"
 #include "snapshot/kinds/observer.h"
 #include "snapshot/store/journal.h"
 #include "sweep/kinds/account_lock.h"
@@ -11,8 +11,8 @@
 struct site {
 	struct store *store;
 	const struct scope *scope;
-	const struct sight *look; /* to be copied, and given `accounts`, for a fresh one */
-	struct census *census;
+	const struct host_view *look; /* to be copied, and given `accounts`, for a fresh one */
+	struct process_table *process_table;
 	struct accounts *accounts;  /* whoever relies on them refreshes them first */
 	struct account_files *rows; /* as the account's remover last read them, or NULL */
 	gint64 deadline_ms;
@@ -26,7 +26,7 @@ struct site {
 
 struct target {
 	struct subject subject;
-	gint64 born_ms; /* see struct census_subject */
+	gint64 born_ms; /* see struct process_table_subject */
 	struct removal *removal;
 	GArray *found[PART_KIND_COUNT]; /* paths in it are resolved */
 
@@ -57,8 +57,8 @@ typedef STEP(remover_step);
 typedef PUT_BACK(remover_return);
 
 #define SIFT(name) \
-	bool name(const struct site *site, struct sight *sight, const struct target *target, \
-		  GArray *found, GError **error)
+	bool name(const struct site *site, struct host_view *host_view, \
+		  const struct target *target, GArray *found, GError **error)
 
 /* Each member may be NULL. */
 struct remover {

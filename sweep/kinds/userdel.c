@@ -2,11 +2,11 @@
 #include "policy/base/clock.h"
 #include "policy/base/fault.h"
 #include "probes/child.h"
+#include "sweep/kinds/account_delete.h"
 #include "sweep/kinds/account_edits.h"
 #include "sweep/kinds/account_files.h"
 #include "sweep/kinds/account_site.h"
-#include "sweep/kinds/departures.h"
-#include "sweep/kinds/release.h"
+#include "sweep/kinds/row_deletions.h"
 
 #define USERDEL_STATUS_BUSY 8
 
@@ -24,7 +24,7 @@ static void group_follow(struct site *site, struct target *target)
 {
 	const char *user = target->subject.user;
 	g_autoptr(AccountFiles) files = account_files_read(NULL);
-	g_autoptr(GPtrArray) departures = g_ptr_array_new();
+	g_autoptr(GPtrArray) row_deletions = g_ptr_array_new();
 	g_autoptr(GError) refusal = NULL;
 	struct child groupdel = { .argv = (const char *const[]){ "groupdel", "--", user, NULL },
 				  .deadline_ms = site->deadline_ms,
@@ -34,17 +34,19 @@ static void group_follow(struct site *site, struct target *target)
 	    row_named(files, FILE_PASSWD, user))
 		return;
 
-	g_autoptr(Departure) departure = departure_new(files, target->removal->account_rows);
-	if (!departure)
+	g_autoptr(RowDeletion) row_deletion =
+		row_deletion_new(files, target->removal->account_rows);
+	if (!row_deletion)
 		return;
-	g_ptr_array_add(departures, departure);
-	departures_apply(files, departures);
-	if (departure->group_stays || site_has_user_groups()) {
-		release_note_group(target, departure->group_stays ? departure->group_stays
-								  : "userdel left it");
+	g_ptr_array_add(row_deletions, row_deletion);
+	row_deletions_apply(files, row_deletions);
+	if (row_deletion->group_stays || site_has_user_groups()) {
+		account_delete_note_group(target, row_deletion->group_stays
+							  ? row_deletion->group_stays
+							  : "userdel left it");
 	} else if (!child_run(&groupdel, &refusal)) {
 		g_prefix_error(&refusal, "groupdel ");
-		release_note_group(target, refusal->message);
+		account_delete_note_group(target, refusal->message);
 	}
 }
 
@@ -59,7 +61,7 @@ static enum answer userdel_run(struct site *site, struct target *target, struct 
 
 	if (!journal_note_userdel(site->store, target->removal, before_ns, error))
 		return ANSWER_UNKNOWN;
-	if (!release_is_timely(site, target, 1)) {
+	if (!account_delete_is_timely(site, target, 1)) {
 		journal_note_userdel(site->store, target->removal, 0, error);
 		return ANSWER_UNKNOWN;
 	}
@@ -93,19 +95,20 @@ static bool account_delete(struct site *site, struct target *target, GError **er
 		return true;
 	}
 	if (!refusal || clock_left_ms(site->deadline_ms) == 0 ||
-	    (++target->tries >= RELEASE_TRIES && !account_files_busy()))
+	    (++target->tries >= ACCOUNT_DELETE_TRIES && !account_files_busy()))
 		return fault(error, "left: the account %s; userdel %s", target->subject.user,
 			     refusal ? refusal->message : "did not remove it");
-	census_forget(site->census);
-	release_repeat(target, userdel.status == USERDEL_STATUS_BUSY ? PHASE_KILL : PHASE_RELEASE);
+	process_table_forget(site->process_table);
+	account_delete_repeat(target, userdel.status == USERDEL_STATUS_BUSY ? PHASE_KILL
+									    : PHASE_DELETE_ACCOUNT);
 	return true;
 }
 
-void release_by_userdel(struct site *site, const GPtrArray *targets)
+void account_delete_by_userdel(struct site *site, const GPtrArray *targets)
 {
 	/* A check costs more the more there are, so a long queue has fewer. */
-	gint64 stale_ms =
-		MIN(site->fresh_until_ms, clock_boot_ms() + RELEASE_PATIENCE_MS + targets->len);
+	gint64 stale_ms = MIN(site->fresh_until_ms,
+			      clock_boot_ms() + ACCOUNT_DELETE_PATIENCE_MS + targets->len);
 
 	for (guint i = 0; i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
@@ -115,13 +118,13 @@ void release_by_userdel(struct site *site, const GPtrArray *targets)
 			fault(&error, "left: the account %s, since the deadline passed",
 			      target->subject.user);
 		else if (i > 0 && clock_left_ms(stale_ms) == 0)
-			target->next = PHASE_RELEASE;
+			target->next = PHASE_DELETE_ACCOUNT;
 		/*
 		 * userdel would wait for the lock itself, but then act on old evidence. Where there
 		 * is always a queue it has to, since the lock cannot be handed to it.
 		 */
-		else if (site->lock_waits < RELEASE_TRIES - 1 && account_files_busy())
-			release_repeat(target, PHASE_RELEASE);
+		else if (site->lock_waits < ACCOUNT_DELETE_TRIES - 1 && account_files_busy())
+			account_delete_repeat(target, PHASE_DELETE_ACCOUNT);
 		else if (target_has_account_now(site, target, &error) == ANSWER_YES)
 			account_delete(site, target, &error);
 		else if (!error)

@@ -2,7 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/interrupt.h"
-#include "snapshot/host/witness.h"
+#include "snapshot/host/signal_witness.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,7 +32,7 @@ void signal_relay_block(struct signal_relay *relay)
 void signal_relay_begin(struct signal_relay *relay, pid_t child)
 {
 	relay->child = child;
-	relay->witness = witness_start(relay->lock_fd, child, &relay->witness_fd);
+	relay->witness = signal_witness_start(relay->lock_fd, child, &relay->witness_fd);
 }
 
 static bool is_in_foreground(void)
@@ -73,7 +73,7 @@ bool signal_relay_reap(struct signal_relay *relay, int *wait_status)
 		relay->stop_signal = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
 		if (ended) {
 			*wait_status = status;
-			witness_end(relay->witness, &relay->witness_fd);
+			signal_witness_end(relay->witness, &relay->witness_fd);
 			relay->child = relay->witness = 0;
 		}
 	}
@@ -89,7 +89,7 @@ static bool was_for_group(struct signal_relay *relay, const siginfo_t *info, boo
 			   latest->sender == info->si_pid &&
 			   clock_boot_ms() - latest->at_ms < SIGNAL_ECHO_MS;
 	bool holds = signal_is_cancel(info->si_signo);
-	bool witnessed = witness_got(relay->witness_fd, info, holds ? CANCEL_HOLD_MS : 0);
+	bool witnessed = signal_witness_got(relay->witness_fd, info, holds ? CANCEL_HOLD_MS : 0);
 
 	if (witnessed)
 		*latest = (struct group_signal){ info->si_pid, clock_boot_ms() };

@@ -17,7 +17,7 @@ struct signal_relay {
 	pid_t child; /* 0 before it starts and after it has ended */
 	pid_t witness;
 	int witness_fd;
-	int lock_fd;	 /* see witness_start(); -1 unless the caller sets it */
+	int lock_fd;	 /* see signal_witness_start(); -1 unless the caller sets it */
 	int stop_signal; /* what has stopped the child, or 0 */
 	bool told_to_stop;
 	struct group_signal {

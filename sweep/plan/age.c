@@ -20,7 +20,7 @@ static void activity_note(struct agent *agent, guint position, gint64 active_ns,
 	part->activity = (gint64)((guint64)part->activity + digest);
 }
 
-void age_measure_activity(const struct occasion *occasion, struct agent *agent)
+void age_measure_activity(const struct request *request, struct agent *agent)
 {
 	g_autoptr(GArray) all = parts_join(agent->parts, agent->extras);
 
@@ -34,20 +34,20 @@ void age_measure_activity(const struct occasion *occasion, struct agent *agent)
 
 		if (kind_is_path(part->kind) &&
 		    (!place_resolve_parent(part->name, &real, &error) ||
-		     (real && !tree_measure(real, occasion->deadline_ms, &measure, &error))))
+		     (real && !tree_measure(real, request->deadline_ms, &measure, &error))))
 			agent->doubt = g_strdup_printf("cannot tell when it was last active: %s",
 						       error->message);
 		activity_note(agent, i, measure.newest_ns, measure.digest);
 	}
 }
 
-void age_check_still_idle(const struct occasion *occasion, struct candidate *candidate)
+void age_check_still_idle(const struct request *request, struct candidate *candidate)
 {
 	struct agent *agent = candidate->agent;
 
 	if (!candidate->measured)
 		return;
-	age_measure_activity(occasion, agent);
+	age_measure_activity(request, agent);
 	for (guint i = 0; i < agent->parts->len && !agent->doubt; i++) {
 		const struct part *part = PART_AT(agent->parts, i);
 		const struct part *was = parts_find(candidate->decided, part->name);
@@ -59,21 +59,21 @@ void age_check_still_idle(const struct occasion *occasion, struct candidate *can
 }
 
 /* How far the date has been stepped forward since the run began; negative if back. */
-static gint64 step_ms(const struct occasion *occasion)
+static gint64 step_ms(const struct request *request)
 {
-	return clock_wall_ms() - occasion->run->started_wall_ms -
-	       (store_now_ms(occasion->store) - occasion->run->started_ms);
+	return clock_wall_ms() - request->run->started_wall_ms -
+	       (store_now_ms(request->store) - request->run->started_ms);
 }
 
 /* The latest moment that a file time from within the run can stand for. */
-static gint64 latest_reading_ms(const struct occasion *occasion, gint64 wall_ns)
+static gint64 latest_reading_ms(const struct request *request, gint64 wall_ns)
 {
-	return store_now_ms(occasion->store) - (clock_wall_ms() - wall_ns / NS_PER_MS) +
-	       MAX(step_ms(occasion), 0);
+	return store_now_ms(request->store) - (clock_wall_ms() - wall_ns / NS_PER_MS) +
+	       MAX(step_ms(request), 0);
 }
 
 /* By its dates, or G_MAXINT64 if they prove nothing. */
-static gint64 dated_since_ms(const struct occasion *occasion, const struct candidate *candidate)
+static gint64 dated_since_ms(const struct request *request, const struct candidate *candidate)
 {
 	const GArray *parts = candidate->agent->parts;
 	gint64 uid = parts_uid(candidate->agent->parts), since_ms = 0;
@@ -90,59 +90,59 @@ static gint64 dated_since_ms(const struct occasion *occasion, const struct candi
 		if (!watched && !part->placed_ns)
 			return G_MAXINT64;
 		if (date_ns)
-			since_ms = MAX(since_ms, latest_reading_ms(occasion, date_ns));
+			since_ms = MAX(since_ms, latest_reading_ms(request, date_ns));
 		has_files = true;
 		account_dated |= part->owner == uid;
 	}
 	return has_files && account_dated ? since_ms : G_MAXINT64;
 }
 
-gint64 age_present_since_ms(const struct occasion *occasion, const struct candidate *candidate)
+gint64 age_present_since_ms(const struct request *request, const struct candidate *candidate)
 {
 	gint64 since_ms = candidate->past.unchanged_ms ? candidate->past.unchanged_ms : G_MAXINT64;
 
-	if (!occasion->run)
+	if (!request->run)
 		return since_ms;
-	since_ms = MIN(since_ms, dated_since_ms(occasion, candidate));
-	since_ms = MAX(since_ms, occasion->run->started_ms);
+	since_ms = MIN(since_ms, dated_since_ms(request, candidate));
+	since_ms = MAX(since_ms, request->run->started_ms);
 	return candidate->claim ? MAX(since_ms, candidate->claim->last_ms) : since_ms;
 }
 
-gint64 age_born_ms(const struct occasion *occasion, const struct candidate *candidate)
+gint64 age_born_ms(const struct request *request, const struct candidate *candidate)
 {
 	gint64 born_ms = candidate->past.born_ms;
 
 	if (candidate->unfinished)
 		return candidate->unfinished->born_ms;
-	if (!occasion->run)
+	if (!request->run)
 		return born_ms;
 	/* The watcher notices a write late if anything, and that errs towards sparing a process. */
 	if (candidate->claim &&
-	    (ABS(step_ms(occasion)) > SLACK_MS || candidate->claim->first_ms < born_ms))
+	    (ABS(step_ms(request)) > SLACK_MS || candidate->claim->first_ms < born_ms))
 		born_ms = candidate->claim->first_ms;
-	return MAX(born_ms, occasion->run->started_ms);
+	return MAX(born_ms, request->run->started_ms);
 }
 
-static bool predates_run(const struct occasion *occasion, const struct part *part)
+static bool predates_run(const struct request *request, const struct part *part)
 {
-	gint64 began_ms = occasion->run->started_wall_ms + MIN(step_ms(occasion), 0) - SLACK_MS;
+	gint64 began_ms = request->run->started_wall_ms + MIN(step_ms(request), 0) - SLACK_MS;
 
 	return part->placed_ns && part->placed_ns / NS_PER_MS < began_ms;
 }
 
-const struct part *age_predating_part(const struct occasion *occasion,
+const struct part *age_predating_part(const struct request *request,
 				      const struct candidate *candidate)
 {
 	for (guint i = 0; i < candidate->agent->parts->len; i++)
-		if (predates_run(occasion, PART_AT(candidate->agent->parts, i)))
+		if (predates_run(request, PART_AT(candidate->agent->parts, i)))
 			return PART_AT(candidate->agent->parts, i);
 	return NULL;
 }
 
-static bool was_left_out(const struct occasion *occasion, const struct removal *removal, gint64 uid,
+static bool was_left_out(const struct request *request, const struct removal *removal, gint64 uid,
 			 const struct part *extra)
 {
-	gint64 begun_ago_ms = store_now_ms(occasion->store) - removal->changed_ms;
+	gint64 begun_ago_ms = store_now_ms(request->store) - removal->changed_ms;
 
 	if (kind_is(extra->kind, IS_DEFINED))
 		return removal_is_past_parts(removal, uid);
@@ -153,27 +153,26 @@ static bool was_left_out(const struct occasion *occasion, const struct removal *
 }
 
 /* A defined part has no dates. */
-static bool was_listed_at_start(const struct occasion *occasion, const struct part *extra)
+static bool was_listed_at_start(const struct request *request, const struct part *extra)
 {
 	g_autofree char *id = extra->label ? defined_snapshot_id(extra->label, extra->name) : NULL;
 	g_autoptr(GArray) at_start = NULL;
 
-	return id && occasion->run &&
-	       (!runs_snapshot_find(occasion->store, occasion->run, id, &at_start, NULL) ||
-		at_start);
+	return id && request->run &&
+	       (!runs_snapshot_find(request->store, request->run, id, &at_start, NULL) || at_start);
 }
 
-void age_weigh_extras(const struct occasion *occasion, struct candidate *candidate)
+void age_weigh_extras(const struct request *request, struct candidate *candidate)
 {
 	struct agent *agent = candidate->agent;
 
 	for (guint i = agent->extras->len; i-- > 0;) {
 		const struct part *extra = PART_AT(agent->extras, i);
 
-		if (was_listed_at_start(occasion, extra) ||
-		    (candidate->unfinished ? was_left_out(occasion, candidate->unfinished,
+		if (was_listed_at_start(request, extra) ||
+		    (candidate->unfinished ? was_left_out(request, candidate->unfinished,
 							  parts_uid(agent->parts), extra)
-					   : occasion->run && predates_run(occasion, extra)))
+					   : request->run && predates_run(request, extra)))
 			g_array_remove_index(agent->extras, i);
 		else if (agent->parts->len > 0)
 			activity_note(agent, G_MAXUINT, extra->placed_ns, 0);
@@ -251,7 +250,7 @@ static enum answer unwatched(struct candidate *candidate, const struct age_terms
 }
 
 /* With no probe to ask, only new contents show that a half-removed directory is in use again. */
-static enum answer reoccupied(const struct occasion *occasion, struct candidate *candidate,
+static enum answer reoccupied(const struct request *request, struct candidate *candidate,
 			      const struct age_terms *terms, char **why)
 {
 	g_autoptr(GError) error = NULL;
@@ -260,12 +259,12 @@ static enum answer reoccupied(const struct occasion *occasion, struct candidate 
 	struct tree_measure measure = { 0 };
 
 	for (guint i = 0; !error && i < paths->len; i++)
-		tree_measure(paths->pdata[i], occasion->deadline_ms, &measure, &error);
+		tree_measure(paths->pdata[i], request->deadline_ms, &measure, &error);
 	if (error)
 		return fact_unreadable(error, why);
 
-	gint64 begun_ago_ms = store_now_ms(occasion->store) - candidate->unfinished->changed_ms;
-	gint64 written_ms = markers_written_wall_ms(occasion->store, MARKER_REMOVAL,
+	gint64 begun_ago_ms = store_now_ms(request->store) - candidate->unfinished->changed_ms;
+	gint64 written_ms = markers_written_wall_ms(request->store, MARKER_REMOVAL,
 						    candidate->unfinished->token);
 	/* The marker was dated by the same clock as the contents, so it shows a step forward. */
 	gint64 stepped_ms = written_ms ? clock_wall_ms() - written_ms - begun_ago_ms : 0;
@@ -274,18 +273,18 @@ static enum answer reoccupied(const struct occasion *occasion, struct candidate 
 	return age_ms >= begun_ago_ms ? ANSWER_NO : unsettled(candidate, terms, age_ms, why);
 }
 
-enum answer age_is_young(const struct occasion *occasion, const struct age_terms *terms,
+enum answer age_is_young(const struct request *request, const struct age_terms *terms,
 			 struct candidate *candidate, char **why)
 {
-	if (occasion->kind == OCCASION_RUN)
+	if (request->kind == REQUEST_RUN)
 		return unsettled(candidate, terms,
-				 terms->asked_ms - MAX(age_present_since_ms(occasion, candidate),
+				 terms->asked_ms - MAX(age_present_since_ms(request, candidate),
 						       candidate->past.protected_ms),
 				 why);
-	if (occasion->kind == OCCASION_ORPHANS)
+	if (request->kind == REQUEST_ORPHANS)
 		return unwatched(candidate, terms, why);
 	if (candidate->unfinished && terms->policy->no_probes)
-		return reoccupied(occasion, candidate, terms, why);
+		return reoccupied(request, candidate, terms, why);
 	/* What a dead run cannot prove its own is left to the watch for orphans. */
 	*why = g_strdup(candidate->origin);
 	return candidate->unfinished ? ANSWER_NO : ANSWER_YES;

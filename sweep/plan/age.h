@@ -4,23 +4,23 @@
 #include "sweep/plan/candidate.h"
 
 /* Finds the newest change inside each part, which renews its age. */
-void age_measure_activity(const struct occasion *occasion, struct agent *agent);
+void age_measure_activity(const struct request *request, struct agent *agent);
 /* The same again, just before a measured candidate's removal. Activity since the plan is a doubt.
  */
-void age_check_still_idle(const struct occasion *occasion, struct candidate *candidate);
+void age_check_still_idle(const struct request *request, struct candidate *candidate);
 
 /* The steady time since which all its parts are proved to have stood as they do now. */
-gint64 age_present_since_ms(const struct occasion *occasion, const struct candidate *candidate);
+gint64 age_present_since_ms(const struct request *request, const struct candidate *candidate);
 
 /* When its oldest part appeared, on the steady clock. An older process is a stranger. */
-gint64 age_born_ms(const struct occasion *occasion, const struct candidate *candidate);
+gint64 age_born_ms(const struct request *request, const struct candidate *candidate);
 
-/* A part whose own dates show that it was in place before the occasion's run began, or NULL. */
-const struct part *age_predating_part(const struct occasion *occasion,
+/* A part whose own dates show that it was in place before the request's run began, or NULL. */
+const struct part *age_predating_part(const struct request *request,
 				      const struct candidate *candidate);
 
 /* Drops the extras that are older than the run, which stay. A new one makes the agent young. */
-void age_weigh_extras(const struct occasion *occasion, struct candidate *candidate);
+void age_weigh_extras(const struct request *request, struct candidate *candidate);
 
 struct age_terms {
 	const struct policy *policy;
@@ -30,5 +30,5 @@ struct age_terms {
 };
 
 /* FACT_YOUNG. Also sets due_in_ms, and gives a reason with NO too. */
-enum answer age_is_young(const struct occasion *occasion, const struct age_terms *terms,
+enum answer age_is_young(const struct request *request, const struct age_terms *terms,
 			 struct candidate *candidate, char **why);

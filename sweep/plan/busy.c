@@ -31,12 +31,12 @@ static void process_count(const struct process *process, enum standing standing,
 		company->blocker = *process;
 }
 
-static bool company_find(struct busy *busy, const struct occasion *occasion,
+static bool company_find(struct busy *busy, const struct request *request,
 			 const struct candidate *candidate, struct company *company, GError **error)
 {
 	gint64 uid = parts_uid(candidate->agent->parts);
-	const struct census_subject subject = {
-		(uid_t)uid, age_born_ms(occasion, candidate) - store_boot_ms(occasion->store)
+	const struct process_table_subject subject = {
+		(uid_t)uid, age_born_ms(request, candidate) - store_boot_ms(request->store)
 	};
 
 	company->own_pids = g_hash_table_new(NULL, NULL);
@@ -47,23 +47,24 @@ static bool company_find(struct busy *busy, const struct occasion *occasion,
 			g_hash_table_add(company->own_pids,
 					 GINT_TO_POINTER(g_ascii_strtoll(part->name, NULL, 10)));
 	}
-	return uid < 0 || census_recall(busy->census, &subject, process_count, company, error);
+	return uid < 0 ||
+	       process_table_recall(busy->process_table, &subject, process_count, company, error);
 }
 
 void busy_look_again(struct busy *busy)
 {
-	/* An empty census scans again when it is asked, and so reports the trouble. */
-	if (!census_visit(busy->census, NULL, 0, NULL, NULL))
-		census_forget(busy->census);
+	/* An empty process table scans again when it is asked, and so reports the trouble. */
+	if (!process_table_visit(busy->process_table, NULL, 0, NULL, NULL))
+		process_table_forget(busy->process_table);
 }
 
-enum answer busy_stranger(struct busy *busy, const struct occasion *occasion,
+enum answer busy_stranger(struct busy *busy, const struct request *request,
 			  struct candidate *candidate, char **why)
 {
 	g_auto(Company) company = { 0 };
 	g_autoptr(GError) error = NULL;
 
-	if (!company_find(busy, occasion, candidate, &company, &error))
+	if (!company_find(busy, request, candidate, &company, &error))
 		return fact_unreadable(error, why);
 	if (!company.blocker.pid)
 		return ANSWER_NO;
@@ -83,7 +84,7 @@ static bool survey_freshen(struct busy *busy, bool before_removal, GError **erro
 	return busy->usage != NULL;
 }
 
-enum answer busy_in_use(struct busy *busy, const struct occasion *occasion,
+enum answer busy_in_use(struct busy *busy, const struct request *request,
 			struct candidate *candidate, char **why)
 {
 	g_auto(Company) company = { 0 };
@@ -93,14 +94,14 @@ enum answer busy_in_use(struct busy *busy, const struct occasion *occasion,
 	enum answer used = ANSWER_NO;
 
 	if (!paths || !survey_freshen(busy, candidate->later != NULL, &error) ||
-	    !company_find(busy, occasion, candidate, &company, &error))
+	    !company_find(busy, request, candidate, &company, &error))
 		return fact_unreadable(error, why);
 	for (guint i = 0; i < paths->len && used == ANSWER_NO; i++) {
 		const struct usage_question question = { .real = paths->pdata[i],
 							 .insiders = company.own_pids,
 							 .insider_uid = (uid_t)parts_uid(
 								 candidate->agent->parts),
-							 .deadline_ms = occasion->deadline_ms,
+							 .deadline_ms = request->deadline_ms,
 							 .companions = paths };
 
 		used = usage_find(busy->usage, &question, why);
@@ -109,45 +110,48 @@ enum answer busy_in_use(struct busy *busy, const struct occasion *occasion,
 }
 
 /* 1 if a process, such as a rootless container's, has one of its subordinate uids; 0; or -1. */
-static int subordinates_count(struct sight *sight, const struct agent *agent)
+static int subordinates_count(struct host_view *host_view, const struct agent *agent)
 {
-	if (!g_datalist_get_data(&sight->memory, "occupants")) {
-		g_datalist_set_data_full(&sight->memory, "occupants", occupants_scan(NULL),
+	if (!g_datalist_get_data(&host_view->memory, "occupants")) {
+		g_datalist_set_data_full(&host_view->memory, "occupants", occupants_scan(NULL),
 					 (GDestroyNotify)occupants_free);
-		g_datalist_set_data_full(&sight->memory, "occupants' files",
+		g_datalist_set_data_full(&host_view->memory, "occupants' files",
 					 account_files_read(NULL),
 					 (GDestroyNotify)account_files_free);
 	}
 
-	const struct occupants *occupants = g_datalist_get_data(&sight->memory, "occupants");
-	const struct account_files *files = g_datalist_get_data(&sight->memory, "occupants' files");
+	const struct occupants *occupants = g_datalist_get_data(&host_view->memory, "occupants");
+	const struct account_files *files =
+		g_datalist_get_data(&host_view->memory, "occupants' files");
 	g_autofree char *saved = occupants && files ? rows_save(files, agent->user) : NULL;
 	g_autoptr(GArray) subuids = saved ? rows_subuids(files, saved) : NULL;
 	return saved ? occupants_find(occupants, (uid_t)parts_uid(agent->parts), subuids) != 0 : -1;
 }
 
-static int newcomers_count(struct census *census, const struct census_subject *subject)
+static int newcomers_count(struct process_table *process_table,
+			   const struct process_table_subject *subject)
 {
 	g_auto(Company) company = { .own_pids = g_hash_table_new(NULL, NULL) };
 
-	return census_recall(census, subject, process_count, &company, NULL)
+	return process_table_recall(process_table, subject, process_count, &company, NULL)
 		       ? (int)g_hash_table_size(company.own_pids)
 		       : -1;
 }
 
-enum answer busy_has_process(struct busy *busy, struct sight *sight, const struct store *store,
-			     const struct agent *agent, const struct removal *since, char **why)
+enum answer busy_has_process(struct busy *busy, struct host_view *host_view,
+			     const struct store *store, const struct agent *agent,
+			     const struct removal *since, char **why)
 {
 	gint64 uid = parts_uid(agent->parts);
 	int count = uid < 0 ? parts_with(agent->parts, IS_PROCESS) != NULL
-		    : since ? newcomers_count(busy->census,
-					      &(struct census_subject){
+		    : since ? newcomers_count(busy->process_table,
+					      &(struct process_table_subject){
 						      (uid_t)uid,
 						      since->changed_ms - store_boot_ms(store) })
-			    : census_count(busy->census, (uid_t)uid);
+			    : process_table_count(busy->process_table, (uid_t)uid);
 
 	if (count == 0 && uid >= 0 && !since)
-		count = subordinates_count(sight, agent);
+		count = subordinates_count(host_view, agent);
 	if (count == 0)
 		return ANSWER_NO;
 	*why = g_strdup(count < 0 ? "its processes cannot be examined" : "it has processes");

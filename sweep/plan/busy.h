@@ -1,12 +1,12 @@
 /* The facts that need a look at the host's processes. */
 #pragma once
 
-#include "snapshot/host/census.h"
+#include "snapshot/host/process_table.h"
 #include "snapshot/host/usage.h"
 #include "sweep/plan/candidate.h"
 
 struct busy {
-	struct census *census;
+	struct process_table *process_table;
 	struct usage *usage; /* NULL until it is needed */
 };
 
@@ -14,14 +14,15 @@ struct busy {
 void busy_look_again(struct busy *busy);
 
 /* FACT_STRANGER and FACT_IN_USE. */
-enum answer busy_stranger(struct busy *busy, const struct occasion *occasion,
+enum answer busy_stranger(struct busy *busy, const struct request *request,
 			  struct candidate *candidate, char **why);
-enum answer busy_in_use(struct busy *busy, const struct occasion *occasion,
+enum answer busy_in_use(struct busy *busy, const struct request *request,
 			struct candidate *candidate, char **why);
 
 /*
  * Whether any process has its uid or one of its subordinate uids. Given a removal, only one of its
  * own that has started since that began.
  */
-enum answer busy_has_process(struct busy *busy, struct sight *sight, const struct store *store,
-			     const struct agent *agent, const struct removal *since, char **why);
+enum answer busy_has_process(struct busy *busy, struct host_view *host_view,
+			     const struct store *store, const struct agent *agent,
+			     const struct removal *since, char **why);

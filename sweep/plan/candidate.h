@@ -4,7 +4,7 @@
 #include "policy/plan.h"
 #include "snapshot/kinds/inventory.h"
 #include "snapshot/store/claims.h"
-#include "sweep/plan/occasion.h"
+#include "sweep/plan/request.h"
 
 /* What earlier commands saw of an agent's present parts, on the steady clock. */
 struct past {
@@ -27,7 +27,7 @@ struct candidate {
 	struct agent *later;
 	const struct removal *unfinished; /* the removal that it resumes, or NULL */
 	GArray *decided;		  /* its parts when it was found due, or NULL before that */
-	struct claim *claim;		  /* of the occasion's run, or NULL */
+	struct claim *claim;		  /* of the request's run, or NULL */
 	bool watched; /* the watcher saw the last write to each part, whoever made it */
 	char *origin; /* what is known of who made it */
 	struct past past;

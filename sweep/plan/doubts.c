@@ -28,21 +28,21 @@ void doubts_free(struct doubts *doubts)
 }
 
 /* The listed or printed names that are the id or account name of an agent on the host. */
-static GPtrArray *present_names(struct doubts *doubts, const struct answers *answers,
+static GPtrArray *present_names(struct doubts *doubts, const struct listings *listings,
 				const struct scope *scope, GError **error)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GList) listed = g_list_concat(g_hash_table_get_keys(answers->listed),
+	g_autoptr(GList) listed = g_list_concat(g_hash_table_get_keys(listings->listed),
 						g_hash_table_get_keys(doubts->fields));
 
 	if (!accounts_refresh(&doubts->accounts, error))
 		return NULL;
 
-	g_auto(Sight) sight = { .scope = scope, .accounts = doubts->accounts };
+	g_auto(HostView) host_view = { .scope = scope, .accounts = doubts->accounts };
 	for (const GList *each = listed; each; each = each->next) {
 		g_autoptr(Agent) agent = NULL;
 
-		if (!inventory_look_up(&sight, each->data, &agent, error))
+		if (!inventory_look_up(&host_view, each->data, &agent, error))
 			return NULL;
 		if (agent)
 			g_ptr_array_add(names, g_strdup(each->data));
@@ -63,47 +63,48 @@ static char *result_doubt(const struct probe_result *result, const GPtrArray *pr
 		result->name, result->listing->unchecked_line);
 }
 
-static GHashTable *unlisted_fields(const struct answers *answers)
+static GHashTable *unlisted_fields(const struct listings *listings)
 {
 	GHashTable *all = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-	for (guint i = 0; i < answers->results->len; i++) {
-		const struct probe_result *result = answers->results->pdata[i];
+	for (guint i = 0; i < listings->results->len; i++) {
+		const struct probe_result *result = listings->results->pdata[i];
 		GHashTableIter fields;
 		void *field;
 
 		g_hash_table_iter_init(&fields, result->listing->fields);
 		while (g_hash_table_iter_next(&fields, &field, NULL))
-			if (!answers_list(answers, field))
+			if (!listings_list(listings, field))
 				g_hash_table_add(all, g_strdup(field));
 	}
 	return all;
 }
 
-void doubts_update(struct doubts *doubts, const struct answers *answers, const struct scope *scope)
+void doubts_update(struct doubts *doubts, const struct listings *listings,
+		   const struct scope *scope)
 {
 	g_autoptr(GError) error = NULL;
 
 	round_forget(doubts);
 	/* A failed probe keeps everybody, and may have failed for the size of its answer. */
-	if (answers->failed || g_hash_table_size(answers->listed) == 0)
+	if (listings->failed || g_hash_table_size(listings->listed) == 0)
 		return;
 
-	doubts->fields = unlisted_fields(answers);
+	doubts->fields = unlisted_fields(listings);
 
-	g_autoptr(GPtrArray) present = present_names(doubts, answers, scope, &error);
+	g_autoptr(GPtrArray) present = present_names(doubts, listings, scope, &error);
 	if (!present) {
 		doubts->failure = g_strdup(error->message);
 		return;
 	}
 	for (guint i = 0; i < present->len; i++)
 		g_hash_table_add(doubts->exact, g_strdup(present->pdata[i]));
-	doubts->near = near_names_new(answers->listed, doubts->exact);
+	doubts->near = near_names_new(listings->listed, doubts->exact);
 	doubts->near_fields = near_words_new(doubts->fields, doubts->exact);
-	for (guint i = 0; i < answers->results->len && !doubts->unchecked; i++) {
-		const struct probe_result *result = answers->results->pdata[i];
+	for (guint i = 0; i < listings->results->len && !doubts->unchecked; i++) {
+		const struct probe_result *result = listings->results->pdata[i];
 
-		if (result->round == answers->round)
+		if (result->round == listings->round)
 			doubts->unchecked = result_doubt(result, present);
 	}
 }
@@ -115,11 +116,11 @@ const char *doubts_near_name(const struct doubts *doubts, const char *id, const 
 	return name || !doubts->near ? name : near_names_find(doubts->near_fields, id, user);
 }
 
-char *doubts_describe_near(const struct answers *answers, const char *name, const char *id)
+char *doubts_describe_near(const struct listings *listings, const char *name, const char *id)
 {
-	const char *probe = answers_list(answers, name);
+	const char *probe = listings_list(listings, name);
 
 	return g_strdup_printf("probe %s lists \"%.300s\", which could mean \"%s\"; have it print "
 			       "whole ids, or mend `match`",
-			       probe ? probe : answers_print(answers, name), name, id);
+			       probe ? probe : listings_print(listings, name), name, id);
 }

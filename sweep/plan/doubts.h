@@ -1,7 +1,7 @@
 /* Holds the probes' answers against the host: text that may be no list, and names that are near. */
 #pragma once
 
-#include "probes/answers.h"
+#include "probes/listings.h"
 #include "probes/near.h"
 #include "snapshot/host/accounts.h"
 
@@ -20,9 +20,10 @@ void doubts_free(struct doubts *doubts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Doubts, doubts_free)
 
 /* After each round. It looks at the host afresh, since agents come and go during a sweep. */
-void doubts_update(struct doubts *doubts, const struct answers *answers, const struct scope *scope);
+void doubts_update(struct doubts *doubts, const struct listings *listings,
+		   const struct scope *scope);
 
 /* A listed name that is no agent's and could mean this one, or NULL. */
 const char *doubts_near_name(const struct doubts *doubts, const char *id, const char *user);
 /* Words such a name for a report. */
-char *doubts_describe_near(const struct answers *answers, const char *name, const char *id);
+char *doubts_describe_near(const struct listings *listings, const char *name, const char *id);

@@ -7,24 +7,24 @@
 
 #define PATIENCE_MS (10 * SECOND_MS)
 
-void engine_lists_open(struct engines *engines, const struct occasion *occasion)
+void engine_lists_open(struct engines *engines, const struct request *request)
 {
-	gint64 share_ms = clock_left_ms(occasion->deadline_ms) / 4;
+	gint64 share_ms = clock_left_ms(request->deadline_ms) / 4;
 
-	engines->docker = control_engine(occasion->store, occasion->run);
-	engines->deadline_ms = occasion->deadline_ms;
+	engines->docker = control_engine(request->store, request->run);
+	engines->deadline_ms = request->deadline_ms;
 	if (engines->docker)
-		control_settle(occasion->store, occasion->run,
+		control_settle(request->store, request->run,
 			       clock_boot_ms() + MIN(share_ms, PATIENCE_MS));
 }
 
-bool engine_lists_check(const struct engines *engines, const struct occasion *occasion,
+bool engine_lists_check(const struct engines *engines, const struct request *request,
 			enum part_kind kind, GError **error)
 {
 	const char *dockers = engines->docker ? engines_failure(engines, engines->docker) : NULL;
 	const char *failure = dockers ? dockers : engines_failure(engines, ADDRESS_PODMAN);
 	g_autoptr(GPtrArray) made =
-		failure ? traces_of_run(occasion->store, occasion->run, kinds[kind].name, NULL)
+		failure ? traces_of_run(request->store, request->run, kinds[kind].name, NULL)
 			: NULL;
 
 	if (!failure)

@@ -14,7 +14,7 @@ struct engine_peer {
 	struct run *run;
 	bool has_proxy;
 	GHashTable *uses; /* NULL if no proxy can tell */
-	bool encloses;	  /* the occasion's run is a part of its job */
+	bool encloses;	  /* the request's run is a part of its job */
 };
 
 static void peer_free(void *data)
@@ -38,12 +38,12 @@ void engine_peers_clear(struct engine_peers *peers)
 	g_clear_pointer(&peers->silent, g_hash_table_unref);
 }
 
-static bool peers_ask(struct engine_peers *peers, const struct occasion *occasion, GError **error)
+static bool peers_ask(struct engine_peers *peers, const struct request *request, GError **error)
 {
-	g_autoptr(GPtrArray) runs = runs_unclosed(occasion->store, error);
-	g_autoptr(GArray) above = process_ancestry(occasion->run->owner.pid);
+	g_autoptr(GPtrArray) runs = runs_unclosed(request->store, error);
+	g_autoptr(GArray) above = process_ancestry(request->run->owner.pid);
 	bool owner_runs =
-		process_is_among(&occasion->run->owner, above) && occasion->kind == OCCASION_RUN;
+		process_is_among(&request->run->owner, above) && request->kind == REQUEST_RUN;
 
 	if (!runs)
 		return false;
@@ -54,17 +54,17 @@ static bool peers_ask(struct engine_peers *peers, const struct occasion *occasio
 	for (guint i = runs->len; i-- > 0;) {
 		const struct run *run = runs->pdata[i];
 
-		if (run->serial == occasion->run->serial || !run_is_live(occasion->store, run))
+		if (run->serial == request->run->serial || !run_is_live(request->store, run))
 			continue;
 
 		struct engine_peer *peer = g_new0(struct engine_peer, 1);
 		peer->run = g_ptr_array_steal_index(runs, i);
-		peer->encloses = owner_runs && run->owner.pid != occasion->run->owner.pid &&
+		peer->encloses = owner_runs && run->owner.pid != request->run->owner.pid &&
 				 run->watch != WATCH_SHARED && process_is_among(&run->owner, above);
-		peer->has_proxy = control_is_handed_out(occasion->store, run);
+		peer->has_proxy = control_is_handed_out(request->store, run);
 		if (peer->has_proxy && !g_hash_table_contains(peers->silent, run->id))
 			peer->uses =
-				control_uses(occasion->store, run, clock_boot_ms() + PATIENCE_MS);
+				control_uses(request->store, run, clock_boot_ms() + PATIENCE_MS);
 		if (peer->has_proxy && !peer->uses)
 			g_hash_table_add(peers->silent, g_strdup(run->id));
 		g_ptr_array_insert(peers->live, 0, peer);
@@ -156,12 +156,12 @@ static char *proxy_reason(const struct engine_peer *peer, GHashTable *const *mea
 	return NULL;
 }
 
-enum answer engine_peers_use(struct engine_peers *peers, const struct occasion *occasion,
+enum answer engine_peers_use(struct engine_peers *peers, const struct request *request,
 			     const char *engine, GHashTable *const *meanings, char **why)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (!peers->live && !peers_ask(peers, occasion, &error)) {
+	if (!peers->live && !peers_ask(peers, request, &error)) {
 		*why = g_strdup(error->message);
 		return ANSWER_UNKNOWN;
 	}
@@ -169,6 +169,6 @@ enum answer engine_peers_use(struct engine_peers *peers, const struct occasion *
 	     i++)
 		*why = proxy_reason(peers->live->pdata[i], meanings);
 	if (!*why)
-		*why = g_strdup(client_find(peers, occasion->store, engine));
+		*why = g_strdup(client_find(peers, request->store, engine));
 	return *why ? ANSWER_YES : ANSWER_NO;
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "policy/verdict.h"
-#include "sweep/plan/occasion.h"
+#include "sweep/plan/request.h"
 
 struct engine_peers {
 	GPtrArray *live;     /* NULL until they are needed */
@@ -19,5 +19,5 @@ void engine_peers_forget(struct engine_peers *peers);
 void engine_peers_clear(struct engine_peers *peers);
 
 /* `meanings` are sets of the mentions that would mean the object, and end with NULL. */
-enum answer engine_peers_use(struct engine_peers *peers, const struct occasion *occasion,
+enum answer engine_peers_use(struct engine_peers *peers, const struct request *request,
 			     const char *engine, GHashTable *const *meanings, char **why);

@@ -10,12 +10,12 @@ static struct part leak_of(const char *id, const GArray *parts)
 	return leak;
 }
 
-static bool is_anothers(const struct occasion *occasion, const struct stray *stray)
+static bool is_anothers(const struct request *request, const struct stray *stray)
 {
 	const struct part leak = leak_of(stray->agent->id, stray->agent->parts);
 
-	return engine_leaks_have(occasion->store, &leak) ||
-	       traces_show_anothers(occasion->store, occasion->run, kinds[stray->kind].name,
+	return engine_leaks_have(request->store, &leak) ||
+	       traces_show_anothers(request->store, request->run, kinds[stray->kind].name,
 				    stray->traced_at ? stray->traced_at : stray->key, leak.inode,
 				    leak.born_ns);
 }
@@ -27,13 +27,13 @@ enum maker engine_proof_weigh(const struct stray_proof *proof, const struct stra
 
 	if (!kind_is(stray->kind, IS_ENGINES))
 		return stray_proof_weigh(proof, stray, trace, why);
-	if (strays_include(proof->occasion->run->strays, stray->kind))
+	if (strays_include(proof->request->run->strays, stray->kind))
 		maker = stray_proof_weigh(proof, stray, trace, why);
 	else
 		*why = g_strdup_printf("is new, and `all` only names it; --strays all,%s removes "
 				       "the job's own",
 				       kinds[stray->kind].name);
-	if (maker != MAKER_UNKNOWN || *trace || !is_anothers(proof->occasion, stray))
+	if (maker != MAKER_UNKNOWN || *trace || !is_anothers(proof->request, stray))
 		return maker;
 	g_clear_pointer(why, g_free);
 	return MAKER_OTHER;

@@ -33,7 +33,7 @@ static struct trace *trace_find(const struct engine_use *use, const char *kind, 
 {
 	struct trace *trace = NULL;
 
-	traces_find(use->occasion->store, use->occasion->run, kind, name, &trace, NULL);
+	traces_find(use->request->store, use->request->run, kind, name, &trace, NULL);
 	return trace;
 }
 
@@ -49,8 +49,9 @@ static void meanings_add(GHashTable *meanings, enum sort sort, const char *id, c
 /* Whoever joins a network that was made with a container reaches it without naming it. */
 static bool networks_add(struct inquiry *inquiry, GError **error)
 {
-	g_autoptr(json_t) container = engines_find(inquiry->use->look->engines, inquiry->engine,
-						   SORT_CONTAINER, inquiry->word, error);
+	g_autoptr(json_t) container =
+		engines_find(inquiry->use->stray_view->engines, inquiry->engine, SORT_CONTAINER,
+			     inquiry->word, error);
 	json_t *endpoints = api_member(api_member(container, "NetworkSettings"), "Networks"),
 	       *endpoint;
 	const char *name;
@@ -102,10 +103,10 @@ static bool is_lasting(const struct inquiry *inquiry, enum sort sort, const char
 	const char *names[] = { sort_name(object), label, api_text(object, "Id"), short_id };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-		if (sparing_glob(use->sparing, sorts[sort].name, names[i]))
+		if (process_guards_glob(use->process_guards, sorts[sort].name, names[i]))
 			return true;
 	return sort_why_lasting(object) || g_hash_table_contains(use->lasting, id) ||
-	       was_found_protected(use->occasion->store, id);
+	       was_found_protected(use->request->store, id);
 }
 
 static bool has_any(GHashTable *meanings, const GPtrArray *mentions)
@@ -121,7 +122,7 @@ static bool may_have_made(const struct inquiry *inquiry, const json_t *container
 {
 	const json_t *mounts = api_member(container, "Mounts");
 	g_autofree char *link =
-		g_strconcat("/" ENGINE_LINK_PREFIX, inquiry->use->occasion->run->id, NULL);
+		g_strconcat("/" ENGINE_LINK_PREFIX, inquiry->use->request->run->id, NULL);
 
 	for (size_t i = 0; inquiry->is_indirect && i < json_array_size(mounts); i++)
 		if (g_str_has_suffix(api_text(json_array_get(mounts, i), "Source"), link))
@@ -183,7 +184,7 @@ static char *user_reason(const struct inquiry *inquiry, enum sort sort, const js
 	g_autofree char *key = address_key(inquiry->engine, api_text(object, "Id"));
 	g_autofree char *id = g_strconcat(sorts[sort].name, ":", key, NULL);
 
-	if (g_hash_table_contains(inquiry->use->look->going, id) ||
+	if (g_hash_table_contains(inquiry->use->stray_view->going, id) ||
 	    g_str_equal(id, inquiry->stray->agent->id))
 		return NULL;
 
@@ -197,7 +198,8 @@ static char *user_reason(const struct inquiry *inquiry, enum sort sort, const js
 
 static char *user_among(const struct inquiry *inquiry, enum sort sort, GError **error)
 {
-	const json_t *all = engines_all(inquiry->use->look->engines, inquiry->engine, sort, error);
+	const json_t *all =
+		engines_all(inquiry->use->stray_view->engines, inquiry->engine, sort, error);
 	char *why = NULL;
 
 	for (size_t i = 0; i < json_array_size(all) && !why; i++)
@@ -220,10 +222,10 @@ static char *binder_find(struct inquiry *inquiry)
 {
 	const struct engine_use *use = inquiry->use;
 
-	if (!strays_look_at(use->occasion->run->strays, kind_with(IS_ENGINES)))
+	if (!strays_look_at(use->request->run->strays, kind_with(IS_ENGINES)))
 		return NULL;
 	inquiry->is_path = true;
-	inquiry->engine = use->look->engines->docker;
+	inquiry->engine = use->stray_view->engines->docker;
 
 	char *why = inquiry->engine ? user_among(inquiry, SORT_CONTAINER, NULL) : NULL;
 	inquiry->engine = ADDRESS_PODMAN;
@@ -233,20 +235,20 @@ static char *binder_find(struct inquiry *inquiry)
 /* On the day that its user is replaced, nothing refers to it for a moment. */
 static void let_go(const struct engine_use *use, const struct stray *stray, const char *why)
 {
-	struct store *store = use->occasion->store;
+	struct store *store = use->request->store;
 	g_autoptr(Trace) trace = trace_new(TRACE_LET_GO, stray->agent->id);
 
 	trace->mark = g_strdup(why);
 	store_begin(store);
-	traces_save(store, use->occasion->run, trace);
+	traces_save(store, use->request->run, trace);
 	store_commit(store, NULL);
 }
 
 void engine_use_init(struct engine_use *use)
 {
 	g_autoptr(GPtrArray) names =
-		strays_look_at(use->occasion->run->strays, kind_with(IS_ENGINES)) ? podman_names()
-										  : NULL;
+		strays_look_at(use->request->run->strays, kind_with(IS_ENGINES)) ? podman_names()
+										 : NULL;
 
 	use->lasting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	use->has_podman = names && names->len > 0;
@@ -267,7 +269,7 @@ char *engine_use_guard(struct engine_use *use, const struct stray *stray)
 
 	g_autoptr(Trace) earlier = trace_find(use, TRACE_LET_GO, stray->agent->id);
 	char *why = earlier ? g_strdup(earlier->mark)
-			    : namesakes_guard(use->occasion->store, use->occasion->run, stray);
+			    : namesakes_guard(use->request->store, use->request->run, stray);
 
 	if (why)
 		return why;
@@ -294,5 +296,5 @@ enum answer engine_use_find(struct engine_use *use, const struct stray *stray, c
 		return error ? ANSWER_UNKNOWN : ANSWER_YES;
 
 	GHashTable *meanings[] = { inquiry.own, inquiry.joined, NULL };
-	return engine_peers_use(&use->peers, use->occasion, inquiry.engine, meanings, why);
+	return engine_peers_use(&use->peers, use->request, inquiry.engine, meanings, why);
 }

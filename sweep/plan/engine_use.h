@@ -3,13 +3,13 @@
 
 #include "snapshot/kinds/stray.h"
 #include "sweep/plan/engine_peers.h"
-#include "sweep/plan/sparing.h"
+#include "sweep/plan/process_guards.h"
 
 /* The caller lends the first four members, and then calls engine_use_init(). */
 struct engine_use {
-	const struct occasion *occasion;
-	const struct stray_sight *look;
-	const struct sparing *sparing;
+	const struct request *request;
+	const struct stray_view *stray_view;
+	const struct process_guards *process_guards;
 	bool records; /* false for an audit */
 	struct engine_peers peers;
 	GHashTable *lasting; /* the ids of the strays that were found protected */

@@ -5,32 +5,32 @@
 #include "sweep/plan/age.h"
 #include "sweep/plan/remnant_proof.h"
 
-static const char *lister_of(const struct answers *answers, const struct agent *agent)
+static const char *lister_of(const struct listings *listings, const struct agent *agent)
 {
-	const char *lister = answers_list(answers, agent->id);
+	const char *lister = listings_list(listings, agent->id);
 
-	return lister ? lister : answers_list(answers, agent->user);
+	return lister ? lister : listings_list(listings, agent->user);
 }
 
-static enum answer is_listed(const struct answers *answers, const struct live_config *live,
+static enum answer is_listed(const struct listings *listings, const struct live_config *live,
 			     const char *broken, const struct agent *agent, char **why)
 {
-	const char *lister = lister_of(answers, agent);
-	const char *mentioner = answers_mention(answers, agent->id);
+	const char *lister = lister_of(listings, agent);
+	const char *mentioner = listings_mention(listings, agent->id);
 
 	if (lister) {
 		*why = g_strconcat("listed by ", lister, NULL);
 		return ANSWER_YES;
 	}
 	if (!mentioner)
-		mentioner = answers_mention(answers, agent->user);
-	if (answers->failed && live->main_is_private)
+		mentioner = listings_mention(listings, agent->user);
+	if (listings->failed && live->main_is_private)
 		*why = g_strdup_printf("probe %s failed, so it may be live; if that is the job's "
 				       "own, mend it and run `reap --config %s --only %s`",
-				       answers->failed, live->main_file.path, agent->id);
-	else if (answers->failed)
+				       listings->failed, live->main_file.path, agent->id);
+	else if (listings->failed)
 		*why = g_strdup_printf("probe %s failed, so it may be live; see `sweepsafe doctor`",
-				       answers->failed);
+				       listings->failed);
 	else if (broken)
 		*why = g_strdup(broken);
 	else if (mentioner)
@@ -40,22 +40,22 @@ static enum answer is_listed(const struct answers *answers, const struct live_co
 	return *why ? ANSWER_UNKNOWN : ANSWER_NO;
 }
 
-static enum answer is_unwitnessed(const struct answers *answers, const struct config *config,
+static enum answer is_unwitnessed(const struct listings *listings, const struct config *config,
 				  char **why)
 {
-	if (config->probes->len == 0 || config->policy.no_probes || answers->answered > 0)
+	if (config->probes->len == 0 || config->policy.no_probes || listings->answered > 0)
 		return ANSWER_NO;
 	*why = g_strdup("every probe has retired, so nothing can say that it is not live; start "
 			"its daemon, or use reap --only");
 	return ANSWER_YES;
 }
 
-static enum answer is_nearly_listed(const struct answers *answers, const struct doubts *doubts,
+static enum answer is_nearly_listed(const struct listings *listings, const struct doubts *doubts,
 				    const struct agent *agent, char **why)
 {
 	const char *name = doubts_near_name(doubts, agent->id, agent->user);
 
-	*why = name ? doubts_describe_near(answers, name, agent->id) : g_strdup(doubts->failure);
+	*why = name ? doubts_describe_near(listings, name, agent->id) : g_strdup(doubts->failure);
 	return name ? ANSWER_YES : *why ? ANSWER_UNKNOWN : ANSWER_NO;
 }
 
@@ -65,23 +65,23 @@ static enum answer is_unchecked(const struct doubts *doubts, char **why)
 	return doubts->unchecked ? ANSWER_YES : *why ? ANSWER_UNKNOWN : ANSWER_NO;
 }
 
-static enum answer is_in_snapshot(const struct occasion *occasion, struct candidate *candidate,
+static enum answer is_in_snapshot(const struct request *request, struct candidate *candidate,
 				  char **why)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GArray) at_start = NULL;
 
 	/* Remnants that are older than the run are not in its plan. */
-	if ((occasion->kind != OCCASION_RUN && occasion->kind != OCCASION_DEAD_RUN) ||
-	    occasion->remnants)
+	if ((request->kind != REQUEST_RUN && request->kind != REQUEST_DEAD_RUN) ||
+	    request->remnants)
 		return ANSWER_NO;
-	if (!runs_snapshot_find(occasion->store, occasion->run, candidate->agent->id, &at_start,
+	if (!runs_snapshot_find(request->store, request->run, candidate->agent->id, &at_start,
 				&error))
 		return fact_unreadable(error, why);
 
 	bool removed = false;
 	if (at_start && candidate_is_own(candidate) &&
-	    !history_was_removed(occasion->store, candidate->agent->id, occasion->run->started_ms,
+	    !history_was_removed(request->store, candidate->agent->id, request->run->started_ms,
 				 &removed, &error))
 		return fact_unreadable(error, why);
 	/* What the snapshot had is gone, and the run has made another agent with its id. */
@@ -91,7 +91,7 @@ static enum answer is_in_snapshot(const struct occasion *occasion, struct candid
 	/* A link or a mount may have brought old things into view since the snapshot. */
 	const struct part *old = at_start || candidate_is_own(candidate)
 					 ? NULL
-					 : age_predating_part(occasion, candidate);
+					 : age_predating_part(request, candidate);
 	if (old)
 		*why = g_strdup_printf("%s is older than the run", old->name);
 	else if (at_start)
@@ -100,10 +100,10 @@ static enum answer is_in_snapshot(const struct occasion *occasion, struct candid
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
-static char *rival_doubt(struct sight *sight, const struct agent *agent)
+static char *rival_doubt(struct host_view *host_view, const struct agent *agent)
 {
 	for (guint i = 0; agent->rivals && i < agent->rivals->len; i++)
-		if (neighbours_include(sight, agent->rivals->pdata[i]))
+		if (neighbours_include(host_view, agent->rivals->pdata[i]))
 			return g_strdup_printf(
 				"one of its paths could also be agent %s's; narrow `id`",
 				(char *)agent->rivals->pdata[i]);
@@ -133,7 +133,7 @@ static void succession_weigh(struct account_files **rows, struct candidate *cand
 	candidate->entry->succession = successor_judge(signs);
 }
 
-static enum answer is_doubtful(struct sight *sight, struct account_files **rows,
+static enum answer is_doubtful(struct host_view *host_view, struct account_files **rows,
 			       struct candidate *candidate, char **why)
 {
 	succession_weigh(rows, candidate);
@@ -146,7 +146,7 @@ static enum answer is_doubtful(struct sight *sight, struct account_files **rows,
 		*why = g_strdup_printf("%s changed between the decision and its removal",
 				       changed ? changed->name : "it");
 	} else {
-		*why = rival_doubt(sight, candidate->agent);
+		*why = rival_doubt(host_view, candidate->agent);
 	}
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
@@ -156,15 +156,15 @@ static enum answer is_unreviewed(const struct sources *from, const struct candid
 				 char **why)
 {
 	if (from->review && !candidate->decided)
-		*why = review_doubt(from->review, from->occasion.store, candidate);
+		*why = review_doubt(from->review, from->request.store, candidate);
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
 bool sources_are_whole(const struct sources *sources)
 {
-	return !sources->answers->failed && !sources->doubts->unchecked &&
+	return !sources->listings->failed && !sources->doubts->unchecked &&
 	       !sources->doubts->failure &&
-	       (sources->answers->answered > 0 || sources->live->config->policy.no_probes);
+	       (sources->listings->answered > 0 || sources->live->config->policy.no_probes);
 }
 
 static gint64 sources_settle_ms(const struct sources *sources)
@@ -184,11 +184,11 @@ static enum answer is_young(const struct sources *from, struct candidate *candid
 	const struct age_terms terms = {
 		.policy = &from->live->config->policy,
 		.settle_ms = sources_settle_ms(from),
-		.asked_ms = store_boot_ms(from->occasion.store) + from->answers->asked_ms,
+		.asked_ms = store_boot_ms(from->request.store) + from->listings->asked_ms,
 		.is_last_sweep = from->is_last_sweep,
 	};
 
-	return age_is_young(&from->occasion, &terms, candidate, why);
+	return age_is_young(&from->request, &terms, candidate, why);
 }
 
 /* Nobody has reviewed what its processes are doing now. */
@@ -196,7 +196,7 @@ static enum answer is_running_unreviewed(struct sources *from, const struct cand
 					 char **why)
 {
 	g_autofree char *running = NULL;
-	enum answer runs = busy_has_process(&from->busy, &from->sight, from->occasion.store,
+	enum answer runs = busy_has_process(&from->busy, &from->host_view, from->request.store,
 					    candidate->agent, NULL, &running);
 
 	if (runs != ANSWER_NO)
@@ -223,38 +223,38 @@ static enum answer is_over_limit(const struct sources *from, char **why)
 static enum answer fact_gather(struct sources *from, enum fact fact, struct candidate *candidate,
 			       char **why)
 {
-	const struct occasion *occasion = &from->occasion;
+	const struct request *request = &from->request;
 
 	switch (fact) {
 	case FACT_PROTECTED:
 		return guards_protect(&from->guards, candidate, why);
 	case FACT_LISTED:
-		return is_listed(from->answers, from->live, from->broken, candidate->agent, why);
+		return is_listed(from->listings, from->live, from->broken, candidate->agent, why);
 	case FACT_IN_SNAPSHOT:
-		return is_in_snapshot(occasion, candidate, why);
+		return is_in_snapshot(request, candidate, why);
 	case FACT_UNPROVED:
-		return remnant_proof_is_lacking(occasion, candidate, why);
+		return remnant_proof_is_lacking(request, candidate, why);
 	case FACT_UNWITNESSED:
-		return is_unwitnessed(from->answers, from->live->config, why);
+		return is_unwitnessed(from->listings, from->live->config, why);
 	case FACT_NEARLY_LISTED:
-		return is_nearly_listed(from->answers, from->doubts, candidate->agent, why);
+		return is_nearly_listed(from->listings, from->doubts, candidate->agent, why);
 	case FACT_UNCHECKED:
 		return is_unchecked(from->doubts, why);
 	case FACT_DOUBTFUL:
-		return is_doubtful(&from->sight, &from->rows, candidate, why) == ANSWER_YES
+		return is_doubtful(&from->host_view, &from->rows, candidate, why) == ANSWER_YES
 			       ? ANSWER_YES
 			       : is_unreviewed(from, candidate, why);
 	case FACT_PEER_MADE:
-		return peers_made(&from->peers, occasion, candidate, why);
+		return peers_made(&from->peers, request, candidate, why);
 	case FACT_PEER_OPEN:
-		return peers_were_open(&from->peers, occasion, candidate, why);
+		return peers_were_open(&from->peers, request, candidate, why);
 	case FACT_YOUNG:
 		return is_young(from, candidate, why);
 	case FACT_STRANGER:
 		return from->review ? is_running_unreviewed(from, candidate, why)
-				    : busy_stranger(&from->busy, occasion, candidate, why);
+				    : busy_stranger(&from->busy, request, candidate, why);
 	case FACT_IN_USE:
-		return busy_in_use(&from->busy, occasion, candidate, why);
+		return busy_in_use(&from->busy, request, candidate, why);
 	case FACT_ALIVE:
 		return life_shows(&from->life, candidate, why);
 	case FACT_OVER_LIMIT:

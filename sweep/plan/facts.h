@@ -10,12 +10,12 @@
 
 /* The planner's. Each gatherer is handed only its own. */
 struct sources {
-	struct occasion occasion;
+	struct request request;
 	struct live_config *live;
 	char *broken; /* why `live` could not be read again, or NULL */
-	struct answers *answers;
+	struct listings *listings;
 	struct doubts *doubts;
-	struct sight sight;
+	struct host_view host_view;
 	struct account_files *rows; /* NULL until they are needed in this look */
 	struct guards guards;
 	struct peers peers;

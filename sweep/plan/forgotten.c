@@ -4,18 +4,18 @@
 #include "snapshot/store/sightings.h"
 
 /* Without its account it was being destroyed, and not forgotten. */
-static bool was_tenant(const struct look *look, const struct candidate *candidate)
+static bool was_tenant(const struct observation *observation, const struct candidate *candidate)
 {
 	return candidate && candidate->past.listed &&
-	       (!scope_pattern(look->scope, IS_ACCOUNT) ||
+	       (!scope_pattern(observation->scope, IS_ACCOUNT) ||
 		parts_with(candidate->agent->parts, IS_ACCOUNT));
 }
 
 /* Whoever protects it has dealt with it, and a daemon that has retired has not forgotten. */
-static bool is_forgotten(const struct look *look, const struct config *config,
+static bool is_forgotten(const struct observation *observation, const struct config *config,
 			 const struct candidate *candidate)
 {
-	return was_tenant(look, candidate) && !look_lists(look, candidate->agent) &&
+	return was_tenant(observation, candidate) && !look_lists(observation, candidate->agent) &&
 	       !candidate->past.listers_retired && !config_protects(config, candidate->agent->id) &&
 	       !config_protects(config, candidate->agent->user);
 }
@@ -33,20 +33,21 @@ static bool ending_judge(struct store *store, const struct policy *policy, const
 	return true;
 }
 
-static void forgetting_add(GArray *all, const struct look *look, const struct candidate *candidate)
+static void forgetting_add(GArray *all, const struct observation *observation,
+			   const struct candidate *candidate)
 {
 	gint64 unlisted_ms = candidate->past.first_unlisted_ms;
 	const struct forgetting one = { g_strdup(PART_AT(candidate->agent->parts, 0)->name),
 					unlisted_ms == SIGHTING_NEVER
-						? look->looked_ms
-						: MIN(unlisted_ms, look->looked_ms),
+						? observation->looked_ms
+						: MIN(unlisted_ms, observation->looked_ms),
 					G_MAXINT64, FORGETTING_STANDS };
 
 	g_array_append_val(all, one);
 }
 
-GArray *forgotten_review(struct store *store, const struct look *look, const struct config *config,
-			 const GPtrArray *candidates, GError **error)
+GArray *forgotten_review(struct store *store, const struct observation *observation,
+			 const struct config *config, const GPtrArray *candidates, GError **error)
 {
 	g_autoptr(GArray) all = forgettings_read(store, error);
 	g_autoptr(GHashTable) unseen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -56,37 +57,39 @@ GArray *forgotten_review(struct store *store, const struct look *look, const str
 				    candidates->pdata[i]);
 	for (guint i = all ? all->len : 0; i-- > 0;) {
 		struct forgetting *one = FORGETTING_AT(all, i);
-		g_autofree char *id = look_id_of(look, one->part);
+		g_autofree char *id = look_id_of(observation, one->part);
 		const struct candidate *candidate = id ? g_hash_table_lookup(unseen, id) : NULL;
 
 		if (!id) {
 			g_array_remove_index(all, i);
 		} else if (one->state != FORGETTING_STANDS) {
 			continue;
-		} else if (is_forgotten(look, config, candidate)) {
+		} else if (is_forgotten(observation, config, candidate)) {
 			one->seen_ms = G_MAXINT64;
 			g_hash_table_remove(unseen, id);
-		} else if ((candidate ||
-			    (candidates && look->whole && !inventory_find(look->inventory, id))) &&
-			   !ending_judge(store, &config->policy, id, was_tenant(look, candidate),
-					 one, error)) {
+		} else if ((candidate || (candidates && observation->whole &&
+					  !inventory_find(observation->inventory, id))) &&
+			   !ending_judge(store, &config->policy, id,
+					 was_tenant(observation, candidate), one, error)) {
 			return NULL;
 		}
 	}
 	for (guint i = 0; all && candidates && i < candidates->len; i++) {
 		const struct candidate *candidate = candidates->pdata[i];
 
-		if (is_forgotten(look, config, candidate) && !look_doubts(look, candidate->agent) &&
+		if (is_forgotten(observation, config, candidate) &&
+		    !look_doubts(observation, candidate->agent) &&
 		    g_hash_table_contains(unseen, candidate->agent->id))
-			forgetting_add(all, look, candidate);
+			forgetting_add(all, observation, candidate);
 	}
 	return g_steal_pointer(&all);
 }
 
-void forgotten_record(struct store *store, const struct look *look, GArray *forgettings)
+void forgotten_record(struct store *store, const struct observation *observation,
+		      GArray *forgettings)
 {
 	/* A job's sweep may have other probes than the host. */
-	if (look->orphans != ORPHANS_COUNTED)
+	if (observation->orphans != ORPHANS_COUNTED)
 		return;
 	for (guint i = 0; i < forgettings->len; i++)
 		if (FORGETTING_AT(forgettings, i)->seen_ms == G_MAXINT64)

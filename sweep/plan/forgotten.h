@@ -11,10 +11,11 @@
  * The scope's forgettings, brought up to date with the look and its candidates, whose past has been
  * recalled. The look must be one in which every probe answered; otherwise give no candidates.
  */
-GArray *forgotten_review(struct store *store, const struct look *look, const struct config *config,
-			 const GPtrArray *candidates, GError **error);
+GArray *forgotten_review(struct store *store, const struct observation *observation,
+			 const struct config *config, const GPtrArray *candidates, GError **error);
 /* In a transaction, after the sightings. */
-void forgotten_record(struct store *store, const struct look *look, GArray *forgettings);
+void forgotten_record(struct store *store, const struct observation *observation,
+		      GArray *forgettings);
 
 /* One that may have struck an agent with this past too, or NULL. */
 const struct forgetting *forgotten_with(const GArray *forgettings, const struct past *past);

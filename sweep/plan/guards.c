@@ -3,7 +3,7 @@
 #include "policy/base/duration.h"
 #include "snapshot/host/mounts.h"
 #include "snapshot/host/place.h"
-#include "sweep/plan/sparing.h"
+#include "sweep/plan/process_guards.h"
 
 #include <errno.h>
 #include <pwd.h>
@@ -24,13 +24,14 @@ static enum answer matches_protect(struct guards *guards, const struct candidate
 	return ANSWER_YES;
 }
 
-static char *remnant_glob_find(const struct sparing *sparing, const struct agent *agent,
-			       const struct part *remnant)
+static char *remnant_glob_find(const struct process_guards *process_guards,
+			       const struct agent *agent, const struct part *remnant)
 {
 	const char *names[] = { remnant->name, place_name(remnant->name), agent->id }, *glob = NULL;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names) && !glob; i++)
-		glob = sparing_glob(sparing, kinds[kind_with(IS_REMNANT)].name, names[i]);
+		glob = process_guards_glob(process_guards, kinds[kind_with(IS_REMNANT)].name,
+					   names[i]);
 	return glob ? g_strdup_printf("matches protect = %s", glob) : NULL;
 }
 
@@ -38,9 +39,9 @@ static char *remnant_glob_find(const struct sparing *sparing, const struct agent
 static enum answer has_protected_remnant(struct guards *guards, const struct candidate *candidate,
 					 char **why)
 {
-	const struct sparing sparing = { .config = guards->live->config,
-					 .globs = guards->globs,
-					 .sight = guards->sight };
+	const struct process_guards process_guards = { .config = guards->live->config,
+						       .globs = guards->globs,
+						       .host_view = guards->host_view };
 	const GArray *parts = candidate->agent->parts;
 
 	if (!parts_with(parts, IS_REMNANT))
@@ -51,14 +52,14 @@ static enum answer has_protected_remnant(struct guards *guards, const struct can
 		const struct part *part = PART_AT(parts, i);
 		struct process process;
 
-		*why = remnant_glob_find(&sparing, candidate->agent, part);
+		*why = remnant_glob_find(&process_guards, candidate->agent, part);
 		if (kind_is(part->kind, IS_PROCESS) &&
 		    process_read((pid_t)g_ascii_strtoll(part->name, NULL, 10), &process) ==
 			    ANSWER_YES)
 			g_array_append_val(processes, process);
 	}
 
-	g_autoptr(GHashTable) all = sparing_find(&sparing, processes);
+	g_autoptr(GHashTable) all = process_guards_find(&process_guards, processes);
 	for (guint i = 0; i < processes->len && !*why; i++) {
 		pid_t pid = g_array_index(processes, struct process, i).pid;
 		const struct spared *spared = g_hash_table_lookup(all, GINT_TO_POINTER(pid));
@@ -98,7 +99,7 @@ static enum answer has_special_uid(struct guards *guards, const struct candidate
 				   char **why)
 {
 	const struct account *account =
-		accounts_find(guards->sight->accounts, candidate->agent->user);
+		accounts_find(guards->host_view->accounts, candidate->agent->user);
 
 	if (!account || account->uid < 0)
 		return ANSWER_NO;
@@ -139,15 +140,15 @@ static char *local_link_read(const char *step, const void *data)
 /* The resolved homes, and their accounts, whose way leads by a link. In the scope, that are one. */
 static GHashTable *linked_homes_find(struct guards *guards)
 {
-	const struct pattern *user = scope_pattern(guards->sight->scope, IS_ACCOUNT);
-	const GPtrArray *all = guards->sight->accounts->all;
+	const struct pattern *user = scope_pattern(guards->host_view->scope, IS_ACCOUNT);
+	const GPtrArray *all = guards->host_view->accounts->all;
 	GHashTable *homes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_autoptr(GArray) mounts = mounts_read(getpid(), NULL);
 
 	for (guint i = 0; mounts && i < all->len; i++) {
 		const struct account *account = all->pdata[i];
 		g_autofree char *id =
-			user ? scope_match(guards->sight->scope, user, account->name) : NULL;
+			user ? scope_match(guards->host_view->scope, user, account->name) : NULL;
 		g_autofree char *link = id ? local_link_read(account->home, mounts) : NULL;
 		g_autofree char *real =
 			id && !link ? NULL
@@ -174,7 +175,7 @@ static const char *resident_of(struct guards *guards, const struct candidate *ca
 			       const char *path)
 {
 	const struct account *resident =
-		accounts_resident(guards->sight->accounts, path, candidate->agent->user);
+		accounts_resident(guards->host_view->accounts, path, candidate->agent->user);
 
 	if (!guards->linked_homes)
 		guards->linked_homes = linked_homes_find(guards);
@@ -187,8 +188,8 @@ static const char *resident_of(struct guards *guards, const struct candidate *ca
 static char *tenant_of(struct guards *guards, const struct candidate *candidate, const char *path)
 {
 	const char *resident = resident_of(guards, candidate, path);
-	const GPtrArray *patterns = guards->sight->scope->patterns;
-	const GPtrArray *extras = guards->sight->scope->extras;
+	const GPtrArray *patterns = guards->host_view->scope->patterns;
+	const GPtrArray *extras = guards->host_view->scope->extras;
 	g_autofree char *stray = g_strconcat("account:", resident, NULL);
 
 	if (resident && !(guards->going && g_hash_table_contains(guards->going, stray)))
@@ -238,7 +239,7 @@ static enum answer houses_others(struct guards *guards, const struct candidate *
 static enum answer is_in_nss(struct guards *guards, const struct candidate *candidate, char **why)
 {
 	if (!candidate->agent->user ||
-	    accounts_find(guards->sight->accounts, candidate->agent->user))
+	    accounts_find(guards->host_view->accounts, candidate->agent->user))
 		return ANSWER_NO;
 	errno = 0;
 	if (getpwnam(candidate->agent->user)) {

@@ -7,7 +7,7 @@
 struct guards {
 	struct store *store;
 	const struct live_config *live;
-	struct sight *sight;
+	struct host_view *host_view;
 	const GArray *ancestors;  /* this process and those above it */
 	GHashTable *going;	  /* the ids of strays that will have gone first, or NULL */
 	GHashTable *linked_homes; /* NULL until they are needed */

@@ -11,14 +11,14 @@
 /* A removal that has begun was decided with the processes that it had then. */
 SIGN(has_process)
 {
-	return busy_has_process(life->busy, life->sight, life->occasion->store, candidate->agent,
+	return busy_has_process(life->busy, life->host_view, life->request->store, candidate->agent,
 				candidate->unfinished, why);
 }
 
 /* Where tenants have accounts, what has neither account, home nor defined part is no tenant. */
 static bool is_scrap(const struct life *life, const struct agent *agent)
 {
-	return scope_pattern(life->occasion->scope, IS_ACCOUNT) &&
+	return scope_pattern(life->request->scope, IS_ACCOUNT) &&
 	       !parts_with(agent->parts, IS_ACCOUNT | IS_HOME) &&
 	       !parts_with(agent->extras, IS_DEFINED);
 }
@@ -36,10 +36,10 @@ SIGN(was_listed)
 		return ANSWER_NO;
 
 	g_autofree char *running = NULL;
-	enum answer spared =
-		spares_idle(life) ? ANSWER_YES
-				  : busy_has_process(life->busy, life->sight, life->occasion->store,
-						     candidate->agent, NULL, &running);
+	enum answer spared = spares_idle(life) ? ANSWER_YES
+					       : busy_has_process(life->busy, life->host_view,
+								  life->request->store,
+								  candidate->agent, NULL, &running);
 	if (spared != ANSWER_NO)
 		*why = g_strconcat(
 			"a probe listed it earlier, and its daemon may have forgotten it",
@@ -74,7 +74,7 @@ SIGN(is_kept_home)
 {
 	const struct part *home = parts_with(candidate->agent->parts, IS_HOME);
 
-	if (!home || !scope_pattern(life->occasion->scope, IS_ACCOUNT) ||
+	if (!home || !scope_pattern(life->request->scope, IS_ACCOUNT) ||
 	    parts_with(candidate->agent->parts, IS_ACCOUNT) || is_bare(home))
 		return ANSWER_NO;
 	*why = g_strdup(
@@ -111,9 +111,9 @@ static char *reason_complete(const struct life *life, const char *sign, const ch
 
 	g_string_append(reason, " (spare_forgotten); if nobody wants it, run `sweepsafe reap");
 	option_append(reason, "--config", life->live->main_file.path, CONFIG_DEFAULT_PATH);
-	option_append(reason, "--state-dir", store_directory(life->occasion->store), usual_state);
+	option_append(reason, "--state-dir", store_directory(life->request->store), usual_state);
 	option_append(reason, "--enforce --only", id, NULL);
-	g_string_append(reason, life->occasion->kind == OCCASION_RUN ? "` after this job" : "`");
+	g_string_append(reason, life->request->kind == REQUEST_RUN ? "` after this job" : "`");
 	return g_string_free(reason, false);
 }
 

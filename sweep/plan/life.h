@@ -5,10 +5,10 @@
 #include "sweep/plan/busy.h"
 
 struct life {
-	const struct occasion *occasion;
+	const struct request *request;
 	const struct live_config *live;
 	struct busy *busy;
-	struct sight *sight;
+	struct host_view *host_view;
 	GArray *forgettings; /* see forgotten.h; NULL where they are of no concern */
 	bool plain_rule;     /* the command line says that no sign counts */
 };

@@ -3,7 +3,7 @@
 #include "policy/base/clock.h"
 #include "snapshot/host/place.h"
 #include "snapshot/kinds/remnant_names.h"
-#include "snapshot/store/lapses.h"
+#include "snapshot/store/deleted_accounts.h"
 #include "snapshot/store/sightings.h"
 
 static gint64 steady_of_wall(const struct store *store, gint64 wall_ns)
@@ -61,21 +61,21 @@ static bool sighting_recall(struct store *store, const struct part *part, struct
 }
 
 /* One that is no longer configured has retired if its process has gone. */
-static bool has_retired(const struct answers *answers, const char *probe, gint64 pid)
+static bool has_retired(const struct listings *listings, const char *probe, gint64 pid)
 {
 	struct process process;
 
-	for (guint i = 0; i < answers->results->len; i++) {
-		const struct probe_result *result = answers->results->pdata[i];
+	for (guint i = 0; i < listings->results->len; i++) {
+		const struct probe_result *result = listings->results->pdata[i];
 
-		if (result->round == answers->round && g_str_equal(result->name, probe))
+		if (result->round == listings->round && g_str_equal(result->name, probe))
 			return result->retired;
 	}
 	return process_read((pid_t)pid, &process) == ANSWER_NO;
 }
 
 struct recollection {
-	const struct answers *answers;
+	const struct listings *listings;
 	const struct sighting *sighting;
 	struct past *past;
 	gint64 first_unlisted_ms; /* of this part */
@@ -93,7 +93,7 @@ static void remark_recall(const char *what, gint64 value, void *data)
 		of->first_unlisted_ms = value;
 	else if (g_str_has_prefix(what, REMARK_LISTER))
 		of->past->listers_retired &=
-			has_retired(of->answers, what + strlen(REMARK_LISTER), value);
+			has_retired(of->listings, what + strlen(REMARK_LISTER), value);
 }
 
 /* Of two times since which something has held, the one since which both have. */
@@ -103,11 +103,11 @@ static gint64 since_both_ms(gint64 one_ms, gint64 other_ms)
 								      : MAX(one_ms, other_ms);
 }
 
-bool memory_recall(struct store *store, const struct answers *answers, const struct agent *agent,
+bool memory_recall(struct store *store, const struct listings *listings, const struct agent *agent,
 		   struct past *past, GError **error)
 {
 	bool has_home = parts_with(agent->parts, IS_HOME) != NULL;
-	bool in_full = !look_lists(&(struct look){ .answers = answers }, agent);
+	bool in_full = !look_lists(&(struct observation){ .listings = listings }, agent);
 
 	*past = (struct past){ .born_ms = store_now_ms(store),
 			       .listers_retired = true,
@@ -122,7 +122,7 @@ bool memory_recall(struct store *store, const struct answers *answers, const str
 		if (!sighting_recall(store, part, &sighting, &stale, error))
 			return false;
 
-		struct recollection of = { answers, &sighting, past, sighting.unlisted_ms };
+		struct recollection of = { listings, &sighting, past, sighting.unlisted_ms };
 		if (in_full && !sightings_read_remarks(store, &sighting, remark_recall, &of, error))
 			return false;
 		/* Names and uids recur, so an account's record may be of an earlier agent. */
@@ -140,23 +140,23 @@ bool memory_recall(struct store *store, const struct answers *answers, const str
 	return true;
 }
 
-static gint64 listed_ms_of(const struct look *look, const struct agent *agent)
+static gint64 listed_ms_of(const struct observation *observation, const struct agent *agent)
 {
-	return MAX(answers_listed_ms(look->answers, agent->id),
-		   answers_listed_ms(look->answers, agent->user));
+	return MAX(listings_listed_ms(observation->listings, agent->id),
+		   listings_listed_ms(observation->listings, agent->user));
 }
 
 /*
  * The last round may have reused an answer from before the look. Only birth times can show that it
  * spoke of an earlier agent with this id, and a probe may list what was made while it ran.
  */
-static bool is_born_since_answer(const struct store *store, const struct look *look,
+static bool is_born_since_answer(const struct store *store, const struct observation *observation,
 				 const struct agent *agent, gint64 asked_ms)
 {
 	gint64 answered_ms = asked_ms, born_ns = G_MAXINT64;
 
-	for (guint i = 0; i < look->answers->results->len; i++) {
-		const struct probe_result *result = look->answers->results->pdata[i];
+	for (guint i = 0; i < observation->listings->results->len; i++) {
+		const struct probe_result *result = observation->listings->results->pdata[i];
 
 		if (result->asked_ms == asked_ms)
 			answered_ms = MAX(answered_ms, asked_ms + result->duration_ms);
@@ -170,37 +170,39 @@ static bool is_born_since_answer(const struct store *store, const struct look *l
 	/* A birth in the future is by another clock, and tells no more than none. */
 	bool is_dated = born_ns && born_ns / NS_PER_MS <= clock_wall_ms();
 
-	return store_boot_ms(store) + asked_ms < look->looked_ms && is_dated &&
+	return store_boot_ms(store) + asked_ms < observation->looked_ms && is_dated &&
 	       steady_of_wall(store, born_ns) > store_boot_ms(store) + answered_ms;
 }
 
-bool look_lists(const struct look *look, const struct agent *agent)
+bool look_lists(const struct observation *observation, const struct agent *agent)
 {
-	return listed_ms_of(look, agent) >= MAX(look->answers->asked_ms, 0);
+	return listed_ms_of(observation, agent) >= MAX(observation->listings->asked_ms, 0);
 }
 
-bool look_doubts(const struct look *look, const struct agent *agent)
+bool look_doubts(const struct observation *observation, const struct agent *agent)
 {
-	return look->orphans == ORPHANS_IN_DOUBT || answers_mention(look->answers, agent->id) ||
-	       answers_mention(look->answers, agent->user) ||
-	       (look->doubts && doubts_near_name(look->doubts, agent->id, agent->user));
+	return observation->orphans == ORPHANS_IN_DOUBT ||
+	       listings_mention(observation->listings, agent->id) ||
+	       listings_mention(observation->listings, agent->user) ||
+	       (observation->doubts &&
+		doubts_near_name(observation->doubts, agent->id, agent->user));
 }
 
-static bool result_lists(const struct answers *answers, const struct probe_result *result,
+static bool result_lists(const struct listings *listings, const struct probe_result *result,
 			 const char *name)
 {
 	return name && (g_hash_table_contains(result->listing->ids, name) ||
-			answers_list(answers, name) == result->name);
+			listings_list(listings, name) == result->name);
 }
 
-static void listers_record(struct store *store, const struct answers *answers,
+static void listers_record(struct store *store, const struct listings *listings,
 			   const struct agent *agent, struct sighting *sighting)
 {
-	for (guint i = 0; i < answers->results->len && sighting->listed != LISTERS_LASTING; i++) {
-		const struct probe_result *result = answers->results->pdata[i];
+	for (guint i = 0; i < listings->results->len && sighting->listed != LISTERS_LASTING; i++) {
+		const struct probe_result *result = listings->results->pdata[i];
 
-		if (!result_lists(answers, result, agent->id) &&
-		    !result_lists(answers, result, agent->user))
+		if (!result_lists(listings, result, agent->id) &&
+		    !result_lists(listings, result, agent->user))
 			continue;
 		sighting->listed = result->pid ? LISTERS_WITH_PID : LISTERS_LASTING;
 
@@ -213,7 +215,7 @@ static void listers_record(struct store *store, const struct answers *answers,
 /* One recording. */
 struct pass {
 	struct store *store;
-	const struct look *look;
+	const struct observation *observation;
 	gint64 limit;
 	gint64 now_ms; /* one for all, so that no orphan seems to have come before another */
 };
@@ -247,12 +249,12 @@ static void agent_record(const struct pass *pass, const struct agent *agent,
 			 const struct candidate *candidate)
 {
 	struct store *store = pass->store;
-	const struct look *look = pass->look;
-	gint64 listed_ms = listed_ms_of(look, agent);
+	const struct observation *observation = pass->observation;
+	gint64 listed_ms = listed_ms_of(observation, agent);
 	bool listed = listed_ms >= 0;
-	bool is_current = listed_ms >= look->answers->asked_ms &&
-			  !is_born_since_answer(store, look, agent, listed_ms);
-	bool is_no_orphan = listed || look_doubts(look, agent) ||
+	bool is_current = listed_ms >= observation->listings->asked_ms &&
+			  !is_born_since_answer(store, observation, agent, listed_ms);
+	bool is_no_orphan = listed || look_doubts(observation, agent) ||
 			    (candidate && candidate->decision.verdict == KEPT_PROTECTED);
 
 	for (guint i = 0; i < agent->parts->len; i++) {
@@ -267,12 +269,13 @@ static void agent_record(const struct pass *pass, const struct agent *agent,
 		/* An answer from before the part was born spoke of an earlier agent with this id.
 		 */
 		if (listed && (is_current || sighting.born_ms <= store_boot_ms(store) + listed_ms))
-			listers_record(store, look->answers, agent, &sighting);
+			listers_record(store, observation->listings, agent, &sighting);
 		if (listed && (!before.listed || before.unlisted_ms != SIGHTING_NEVER))
 			sightings_withdraw(store, &sighting, REMARK_LIMIT);
 		if (is_no_orphan)
 			watch_set_back(pass, listed ? NULL : candidate, &sighting);
-		else if (look->orphans == ORPHANS_COUNTED && sighting.unlisted_ms == SIGHTING_NEVER)
+		else if (observation->orphans == ORPHANS_COUNTED &&
+			 sighting.unlisted_ms == SIGHTING_NEVER)
 			sighting.unlisted_ms = pass->now_ms;
 		if (stale || sighting.listed != before.listed ||
 		    sighting.unlisted_ms != before.unlisted_ms)
@@ -282,97 +285,99 @@ static void agent_record(const struct pass *pass, const struct agent *agent,
 	}
 }
 
-char *look_id_of(const struct look *look, const char *name)
+char *look_id_of(const struct observation *observation, const char *name)
 {
-	const struct pattern *user = scope_pattern(look->scope, IS_ACCOUNT);
+	const struct pattern *user = scope_pattern(observation->scope, IS_ACCOUNT);
 	g_autofree char *directory = g_path_get_dirname(name);
 	char *id = NULL;
 
 	if (name[0] != '/')
-		return user ? scope_match(look->scope, user, name) : NULL;
-	scope_match_entry(look->scope, directory, place_name(name), &id);
+		return user ? scope_match(observation->scope, user, name) : NULL;
+	scope_match_entry(observation->scope, directory, place_name(name), &id);
 	return id;
 }
 
-static void remnants_forget(struct store *store, const struct look *look)
+static void remnants_forget(struct store *store, const struct observation *observation)
 {
 	g_autoptr(GPtrArray) names = sightings_names(store, NULL);
 	g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (guint i = 0; i < look->inventory->len; i++) {
-		const GArray *parts = ((struct agent *)look->inventory->pdata[i])->parts;
+	for (guint i = 0; i < observation->inventory->len; i++) {
+		const GArray *parts = ((struct agent *)observation->inventory->pdata[i])->parts;
 
 		for (guint part = 0; part < parts->len; part++)
 			g_hash_table_add(present, PART_AT(parts, part)->name);
 	}
 	for (guint i = 0; names && i < names->len; i++) {
-		g_autofree char *id = look_id_of(look, names->pdata[i]);
+		g_autofree char *id = look_id_of(observation, names->pdata[i]);
 
 		if (!id && !g_hash_table_contains(present, names->pdata[i]) &&
-		    remnant_name_fits(look->scope, names->pdata[i]))
-			sightings_miss(store, names->pdata[i], look->looked_ms);
+		    remnant_name_fits(observation->scope, names->pdata[i]))
+			sightings_miss(store, names->pdata[i], observation->looked_ms);
 	}
 }
 
-static void lapses_note(struct store *store, const struct look *look, const GPtrArray *names)
+static void deleted_accounts_note(struct store *store, const struct observation *observation,
+				  const GPtrArray *names)
 {
-	const struct pattern *homes = scope_pattern(look->scope, IS_HOME);
+	const struct pattern *homes = scope_pattern(observation->scope, IS_HOME);
 
 	for (guint i = 0; i < names->len; i++) {
 		const char *name = names->pdata[i];
-		g_autofree char *id = name[0] == '/' ? NULL : look_id_of(look, name);
-		const struct agent *agent = id ? inventory_find(look->inventory, id) : NULL;
+		g_autofree char *id = name[0] == '/' ? NULL : look_id_of(observation, name);
+		const struct agent *agent = id ? inventory_find(observation->inventory, id) : NULL;
 		g_autofree char *home = id && homes ? pattern_expand(homes, id) : NULL;
 
 		if (id && !(agent && parts_find(agent->parts, name)))
-			lapses_add(store, name, home, look->looked_ms);
+			deleted_accounts_add(store, name, home, observation->looked_ms);
 	}
 }
 
-static void absent_forget(struct store *store, const struct look *look)
+static void absent_forget(struct store *store, const struct observation *observation)
 {
 	g_autoptr(GPtrArray) names = sightings_names(store, NULL);
 
 	if (names)
-		lapses_note(store, look, names);
+		deleted_accounts_note(store, observation, names);
 	for (guint i = 0; names && i < names->len; i++) {
-		g_autofree char *id = look_id_of(look, names->pdata[i]);
-		const struct agent *agent = id ? inventory_find(look->inventory, id) : NULL;
+		g_autofree char *id = look_id_of(observation, names->pdata[i]);
+		const struct agent *agent = id ? inventory_find(observation->inventory, id) : NULL;
 
 		if (id && !(agent && parts_find(agent->parts, names->pdata[i])))
-			sightings_miss(store, names->pdata[i], look->looked_ms);
+			sightings_miss(store, names->pdata[i], observation->looked_ms);
 	}
 	sightings_prune(store);
 }
 
-void memory_record_decisions(struct store *store, const struct look *look,
+void memory_record_decisions(struct store *store, const struct observation *observation,
 			     const GPtrArray *candidates, gint64 limit)
 {
-	const struct pass pass = { store, look, limit, store_now_ms(store) };
+	const struct pass pass = { store, observation, limit, store_now_ms(store) };
 	g_autoptr(GHashTable) decided = g_hash_table_new(NULL, NULL);
 
 	for (guint i = 0; candidates && i < candidates->len; i++)
 		g_hash_table_insert(decided, ((struct candidate *)candidates->pdata[i])->agent,
 				    candidates->pdata[i]);
-	if (look->whole)
-		(look->remnants ? remnants_forget : absent_forget)(store, look);
-	for (guint i = 0; i < look->inventory->len; i++)
-		agent_record(&pass, look->inventory->pdata[i],
-			     g_hash_table_lookup(decided, look->inventory->pdata[i]));
+	if (observation->whole)
+		(observation->remnants ? remnants_forget : absent_forget)(store, observation);
+	for (guint i = 0; i < observation->inventory->len; i++)
+		agent_record(&pass, observation->inventory->pdata[i],
+			     g_hash_table_lookup(decided, observation->inventory->pdata[i]));
 }
 
-void memory_record(struct store *store, const struct look *look)
+void memory_record(struct store *store, const struct observation *observation)
 {
-	memory_record_decisions(store, look, NULL, 0);
+	memory_record_decisions(store, observation, NULL, 0);
 }
 
-bool memory_note_listings(struct store *store, const struct look *look, GError **error)
+bool memory_note_listings(struct store *store, const struct observation *observation,
+			  GError **error)
 {
 	store_begin(store);
 
-	const struct pass pass = { store, look, 0, store_now_ms(store) };
-	for (guint i = 0; i < look->inventory->len; i++)
-		if (listed_ms_of(look, look->inventory->pdata[i]) >= 0)
-			agent_record(&pass, look->inventory->pdata[i], NULL);
+	const struct pass pass = { store, observation, 0, store_now_ms(store) };
+	for (guint i = 0; i < observation->inventory->len; i++)
+		if (listed_ms_of(observation, observation->inventory->pdata[i]) >= 0)
+			agent_record(&pass, observation->inventory->pdata[i], NULL);
 	return store_commit(store, error);
 }

@@ -63,7 +63,7 @@ char *namesakes_guard(struct store *store, const struct run *run, const struct s
 struct search {
 	struct store *store;
 	const struct run *run; /* which is opening */
-	struct stray_sight *look;
+	struct stray_view *stray_view;
 	GHashTable *left_out; /* ids */
 };
 
@@ -75,8 +75,8 @@ static struct stray *leak_observe(const struct search *search, enum part_kind ki
 
 	return strays_include(search->run->strays, kind) &&
 			       (g_str_equal(engine, ADDRESS_PODMAN) ||
-				g_strcmp0(engine, search->look->engines->docker) == 0)
-		       ? stray_observe(search->look, kind, key)
+				g_strcmp0(engine, search->stray_view->engines->docker) == 0)
+		       ? stray_observe(search->stray_view, kind, key)
 		       : NULL;
 }
 
@@ -181,14 +181,14 @@ static void unswept_leaks_find(const struct search *search, const struct run *ot
 	}
 }
 
-void namesakes_snapshot(struct store *store, const struct run *run, struct stray_sight *look,
+void namesakes_snapshot(struct store *store, const struct run *run, struct stray_view *stray_view,
 			GPtrArray *ids)
 {
 	g_autoptr(GHashTable) left_out =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	const struct search search = { store, run, look, left_out };
+	const struct search search = { store, run, stray_view, left_out };
 	g_autoptr(GPtrArray) runs = runs_unclosed(store, NULL);
-	struct engines *engines = look->engines;
+	struct engines *engines = stray_view->engines;
 
 	if (run_asks(run, sorts[SORT_CONTAINER].name)) {
 		ids_add(ids, engines->docker, engines->docker ? engines_names(engines) : NULL);

@@ -11,7 +11,7 @@
  * Completes the ids of a snapshot: adds the names of the containers, running or not, and leaves out
  * what stands for a leak. Forgets the leaks that have gone.
  */
-void namesakes_snapshot(struct store *store, const struct run *run, struct stray_sight *look,
+void namesakes_snapshot(struct store *store, const struct run *run, struct stray_view *stray_view,
 			GPtrArray *ids);
 
 /* Why the stray must stay for that, or NULL. */

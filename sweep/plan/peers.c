@@ -8,7 +8,7 @@
 struct peer {
 	struct run *run;
 	bool watched; /* its claims are complete */
-	bool related; /* unwatched, and nested in the occasion's run or with the same owner */
+	bool related; /* unwatched, and nested in the request's run or with the same owner */
 	bool same_scope;
 	bool is_overdue;    /* it has a stake only in what it was seen to make */
 	enum answer is_kin; /* related, whether watched or not; UNKNOWN until it is needed */
@@ -20,13 +20,13 @@ static void peer_free(void *data)
 	g_free(data);
 }
 
-enum link_reply peers_drain(struct peers *peers, const struct occasion *occasion,
+enum link_reply peers_drain(struct peers *peers, const struct request *request,
 			    const struct run *run, pid_t about)
 {
 	if (g_hash_table_contains(peers->silent, run->id))
 		return LINK_SILENT;
 
-	enum link_reply reply = link_drain(occasion->store, run, about, occasion->deadline_ms);
+	enum link_reply reply = link_drain(request->store, run, about, request->deadline_ms);
 	if (reply == LINK_SILENT)
 		g_hash_table_add(peers->silent, g_strdup(run->id));
 	return reply;
@@ -37,21 +37,19 @@ static bool is_same_process(const struct process *one, const struct process *oth
 	return one->pid == other->pid && one->start_ms == other->start_ms;
 }
 
-static bool is_related(struct peers *peers, const struct occasion *occasion,
-		       const struct run *other)
+static bool is_related(struct peers *peers, const struct request *request, const struct run *other)
 {
-	if (is_same_process(&other->owner, &occasion->run->owner))
+	if (is_same_process(&other->owner, &request->run->owner))
 		return true;
-	if (other->serial < occasion->run->serial)
+	if (other->serial < request->run->serial)
 		return false;
 
 	g_autoptr(GArray) line = process_ancestry(other->owner.pid);
-	return process_is_among(&occasion->run->owner, line) ||
-	       peers_drain(peers, occasion, occasion->run, other->owner.pid) ==
-		       LINK_DRAINED_AND_OURS;
+	return process_is_among(&request->run->owner, line) ||
+	       peers_drain(peers, request, request->run, other->owner.pid) == LINK_DRAINED_AND_OURS;
 }
 
-static struct peer *peer_new(struct peers *peers, const struct occasion *occasion, struct run *run,
+static struct peer *peer_new(struct peers *peers, const struct request *request, struct run *run,
 			     bool watched)
 {
 	struct peer *peer = g_new0(struct peer, 1);
@@ -61,18 +59,18 @@ static struct peer *peer_new(struct peers *peers, const struct occasion *occasio
 			: config_recall(run->config.path, run->config.text, NULL);
 
 	peer->run = run;
-	peer->same_scope = config && scope_equal(&config->scope, occasion->scope);
-	peer->watched = watched && (!occasion->run ||
-				    unwatched_are_shared(occasion->store, run, occasion->run));
+	peer->same_scope = config && scope_equal(&config->scope, request->scope);
+	peer->watched = watched &&
+			(!request->run || unwatched_are_shared(request->store, run, request->run));
 	/* A run with no scope only has a lane, and leaves what it makes to the run around it. */
-	peer->related = occasion->run && !peer->watched &&
+	peer->related = request->run && !peer->watched &&
 			!(config && scope_is_empty(&config->scope)) &&
-			is_related(peers, occasion, run);
+			is_related(peers, request, run);
 	return peer;
 }
 
 /* Takes the runs, and has their watchers drain side by side. */
-static void peers_add(struct peers *peers, const struct occasion *occasion, const GPtrArray *runs)
+static void peers_add(struct peers *peers, const struct request *request, const GPtrArray *runs)
 {
 	g_autofree struct link_question *questions = g_new0(struct link_question, runs->len + 1);
 	guint count = 0;
@@ -83,7 +81,7 @@ static void peers_add(struct peers *peers, const struct occasion *occasion, cons
 		if (run->watch == WATCH_SOUND && !g_hash_table_contains(peers->silent, run->id))
 			questions[count++].run = run;
 	}
-	link_drain_all(occasion->store, questions, count, occasion->deadline_ms);
+	link_drain_all(request->store, questions, count, request->deadline_ms);
 	for (guint i = 0, asked = 0; i < runs->len; i++) {
 		struct run *run = runs->pdata[i];
 		const struct link_question *question =
@@ -91,14 +89,14 @@ static void peers_add(struct peers *peers, const struct occasion *occasion, cons
 
 		if (question && question->reply == LINK_SILENT)
 			g_hash_table_add(peers->silent, g_strdup(run->id));
-		g_ptr_array_add(peers->live, peer_new(peers, occasion, run,
+		g_ptr_array_add(peers->live, peer_new(peers, request, run,
 						      question && question->reply >= LINK_DRAINED));
 	}
 }
 
-static bool peers_load(struct peers *peers, const struct occasion *occasion, GError **error)
+static bool peers_load(struct peers *peers, const struct request *request, GError **error)
 {
-	struct store *store = occasion->store;
+	struct store *store = request->store;
 
 	if (peers->live)
 		return true;
@@ -114,8 +112,7 @@ static bool peers_load(struct peers *peers, const struct occasion *occasion, GEr
 		const struct run *run = runs->pdata[i];
 
 		/* The job of a run that is still opening has not begun. */
-		if (run->state != RUN_OPEN ||
-		    (occasion->run && run->serial == occasion->run->serial))
+		if (run->state != RUN_OPEN || (request->run && run->serial == request->run->serial))
 			continue;
 		if (run_is_live(store, run))
 			g_ptr_array_add(others, g_ptr_array_steal_index(runs, i));
@@ -127,11 +124,11 @@ static bool peers_load(struct peers *peers, const struct occasion *occasion, GEr
 							  .is_kin = ANSWER_NO },
 					  sizeof(struct peer)));
 	}
-	peers_add(peers, occasion, others);
+	peers_add(peers, request, others);
 	while (lost->len > 0)
 		g_ptr_array_add(
 			peers->live,
-			peer_new(peers, occasion, g_ptr_array_steal_index_fast(lost, 0), false));
+			peer_new(peers, request, g_ptr_array_steal_index_fast(lost, 0), false));
 	return true;
 }
 
@@ -155,20 +152,19 @@ static const struct peer *claimant_find(const struct peers *peers, const struct 
 		       : NULL;
 }
 
-static enum answer appeared_during(const struct occasion *occasion, const struct peer *peer,
+static enum answer appeared_during(const struct request *request, const struct peer *peer,
 				   const struct candidate *candidate, char **why)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GArray) at_start = NULL;
 
-	if (!runs_snapshot_find(occasion->store, peer->run, candidate->agent->id, &at_start,
-				&error))
+	if (!runs_snapshot_find(request->store, peer->run, candidate->agent->id, &at_start, &error))
 		return fact_unreadable(error, why);
 	if (at_start && !parts_changed(at_start, candidate->agent->parts))
 		return ANSWER_NO;
 	/* Where its snapshot could not have had the agent, age has to tell. */
-	if ((!peer->same_scope || occasion->remnants) &&
-	    age_present_since_ms(occasion, candidate) < peer->run->started_ms)
+	if ((!peer->same_scope || request->remnants) &&
+	    age_present_since_ms(request, candidate) < peer->run->started_ms)
 		return ANSWER_NO;
 	if (peer->run->serial == LOST_RUN_SERIAL)
 		*why = g_strdup_printf("may belong to run %s, which the database has lost; kept "
@@ -191,13 +187,13 @@ static bool may_have_stake(const struct candidate *candidate, const struct peer 
 	return peer->related || !only_related;
 }
 
-static enum answer any_open(struct peers *peers, const struct occasion *occasion,
+static enum answer any_open(struct peers *peers, const struct request *request,
 			    const struct candidate *candidate, bool only_related, char **why)
 {
 	for (guint i = 0; i < peers->live->len; i++) {
 		const struct peer *peer = peers->live->pdata[i];
 		enum answer during = may_have_stake(candidate, peer, only_related)
-					     ? appeared_during(occasion, peer, candidate, why)
+					     ? appeared_during(request, peer, candidate, why)
 					     : ANSWER_NO;
 
 		if (during != ANSWER_NO)
@@ -206,28 +202,28 @@ static enum answer any_open(struct peers *peers, const struct occasion *occasion
 	return ANSWER_NO;
 }
 
-static GPtrArray *claims_load(struct peers *peers, const struct occasion *occasion,
+static GPtrArray *claims_load(struct peers *peers, const struct request *request,
 			      const struct candidate *candidate, GError **error)
 {
-	return peers_load(peers, occasion, error)
-		       ? claims_on_agent(occasion->store, candidate->agent->id, error)
+	return peers_load(peers, request, error)
+		       ? claims_on_agent(request->store, candidate->agent->id, error)
 		       : NULL;
 }
 
-enum answer peers_contest(struct peers *peers, const struct occasion *occasion,
+enum answer peers_contest(struct peers *peers, const struct request *request,
 			  const struct candidate *candidate, char **why)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GPtrArray) claims = claims_load(peers, occasion, candidate, &error);
+	g_autoptr(GPtrArray) claims = claims_load(peers, request, candidate, &error);
 
 	if (!claims)
 		return fact_unreadable(error, why);
 	for (guint i = 0; i < claims->len; i++) {
 		const struct claim *claim = claims->pdata[i];
 		bool live = claimant_find(peers, claim, candidate->agent) != NULL;
-		bool same_owner = is_same_process(&claim->owner, &occasion->run->owner);
+		bool same_owner = is_same_process(&claim->owner, &request->run->owner);
 		/* Two runs both see a write as theirs only if the later is in the earlier. */
-		bool nested = !same_owner && claim->run_serial > occasion->run->serial;
+		bool nested = !same_owner && claim->run_serial > request->run->serial;
 
 		if ((same_owner && live) ||
 		    (nested && (live || parts_overlap(claim->parts, candidate->agent->parts)))) {
@@ -236,15 +232,15 @@ enum answer peers_contest(struct peers *peers, const struct occasion *occasion,
 			return ANSWER_YES;
 		}
 	}
-	return any_open(peers, occasion, candidate, true, why);
+	return any_open(peers, request, candidate, true, why);
 }
 
-enum answer peers_contest_stray(struct peers *peers, const struct occasion *occasion,
+enum answer peers_contest_stray(struct peers *peers, const struct request *request,
 				const char *kind, const char *name, char **why)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (!peers_load(peers, occasion, &error))
+	if (!peers_load(peers, request, &error))
 		return fact_unreadable(error, why);
 	for (guint i = 0; i < peers->live->len; i++) {
 		struct peer *peer = peers->live->pdata[i];
@@ -252,10 +248,10 @@ enum answer peers_contest_stray(struct peers *peers, const struct occasion *occa
 
 		if (peer->is_kin == ANSWER_UNKNOWN)
 			peer->is_kin =
-				is_related(peers, occasion, peer->run) ? ANSWER_YES : ANSWER_NO;
+				is_related(peers, request, peer->run) ? ANSWER_YES : ANSWER_NO;
 		if (peer->is_kin == ANSWER_NO)
 			continue;
-		if (!traces_find(occasion->store, peer->run, kind, name, &trace, &error))
+		if (!traces_find(request->store, peer->run, kind, name, &trace, &error))
 			return fact_unreadable(error, why);
 		if (peer->watched && run_asks(peer->run, kind) && !(trace && trace->by_run))
 			continue;
@@ -268,11 +264,11 @@ enum answer peers_contest_stray(struct peers *peers, const struct occasion *occa
 	return ANSWER_NO;
 }
 
-enum answer peers_made(struct peers *peers, const struct occasion *occasion,
+enum answer peers_made(struct peers *peers, const struct request *request,
 		       struct candidate *candidate, char **why)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GPtrArray) claims = claims_load(peers, occasion, candidate, &error);
+	g_autoptr(GPtrArray) claims = claims_load(peers, request, candidate, &error);
 	if (!claims)
 		return fact_unreadable(error, why);
 	for (guint i = claims->len; i-- > 0;) {
@@ -289,7 +285,7 @@ enum answer peers_made(struct peers *peers, const struct occasion *occasion,
 }
 
 /* A removal's own steps are no writes, so one that a live run saw since is somebody's use. */
-static enum answer written_since_removal(struct peers *peers, const struct occasion *occasion,
+static enum answer written_since_removal(struct peers *peers, const struct request *request,
 					 const struct candidate *candidate, char **why)
 {
 	for (guint i = 0; i < peers->live->len; i++) {
@@ -297,7 +293,7 @@ static enum answer written_since_removal(struct peers *peers, const struct occas
 		g_autoptr(GError) error = NULL;
 		g_autoptr(Claim) claim = NULL;
 
-		if (!claims_find(occasion->store, run, candidate->agent->id, &claim, &error))
+		if (!claims_find(request->store, run, candidate->agent->id, &claim, &error))
 			return fact_unreadable(error, why);
 		if (claim && claim->last_ms > candidate->unfinished->changed_ms) {
 			*why = g_strdup_printf("written to since its removal began, while run %s, "
@@ -306,18 +302,18 @@ static enum answer written_since_removal(struct peers *peers, const struct occas
 			return ANSWER_YES;
 		}
 	}
-	return any_open(peers, occasion, candidate, false, why);
+	return any_open(peers, request, candidate, false, why);
 }
 
-enum answer peers_were_open(struct peers *peers, const struct occasion *occasion,
+enum answer peers_were_open(struct peers *peers, const struct request *request,
 			    struct candidate *candidate, char **why)
 {
 	g_autoptr(GError) error = NULL;
 
 	if (candidate->agent->parts->len == 0)
 		return ANSWER_NO;
-	if (!peers_load(peers, occasion, &error))
+	if (!peers_load(peers, request, &error))
 		return fact_unreadable(error, why);
-	return candidate->unfinished ? written_since_removal(peers, occasion, candidate, why)
-				     : any_open(peers, occasion, candidate, false, why);
+	return candidate->unfinished ? written_since_removal(peers, request, candidate, why)
+				     : any_open(peers, request, candidate, false, why);
 }

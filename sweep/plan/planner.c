@@ -26,7 +26,7 @@ struct planner {
 	struct sources sources;
 	struct proof proof;
 	GArray *ancestors;
-	struct answers *part_lists;
+	struct listings *part_lists;
 	GHashTable *settled; /* names of the parts that an earlier plan has spoken for */
 
 	GPtrArray *inventory;
@@ -47,8 +47,8 @@ static void candidate_free(void *data)
 	g_free(candidate);
 }
 
-struct planner *planner_new(const struct planner_options *options, struct answers *answers,
-			    struct census *census, GPtrArray *notes)
+struct planner *planner_new(const struct planner_options *options, struct listings *listings,
+			    struct process_table *process_table, GPtrArray *notes)
 {
 	struct planner *planner = g_new0(struct planner, 1);
 
@@ -56,17 +56,18 @@ struct planner *planner_new(const struct planner_options *options, struct answer
 	planner->ancestors = process_ancestry(getpid());
 	planner->settled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	planner->candidates = g_ptr_array_new_with_free_func(candidate_free);
-	planner->part_lists = answers_new();
+	planner->part_lists = listings_new();
 	planner->due = g_hash_table_new(NULL, NULL);
 	planner->sources = (struct sources){
-		.answers = answers,
-		.sight = { .listed = answers->listed, .part_lists = planner->part_lists },
-		.guards = { .sight = &planner->sources.sight, .ancestors = planner->ancestors },
+		.listings = listings,
+		.host_view = { .listed = listings->listed, .part_lists = planner->part_lists },
+		.guards = { .host_view = &planner->sources.host_view,
+			    .ancestors = planner->ancestors },
 		.peers.silent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.busy.census = census,
-		.life = { .occasion = &planner->sources.occasion,
+		.busy.process_table = process_table,
+		.life = { .request = &planner->sources.request,
 			  .busy = &planner->sources.busy,
-			  .sight = &planner->sources.sight },
+			  .host_view = &planner->sources.host_view },
 		.is_last_sweep = options->is_last_sweep,
 		.review = options->review,
 		.settle_ms = options->settle_ms,
@@ -89,7 +90,7 @@ static void plan_forget(struct planner *planner)
 	g_clear_pointer(&sources->guards.linked_homes, g_hash_table_unref);
 	g_clear_pointer(&sources->peers.live, g_ptr_array_unref);
 	g_clear_pointer(&sources->life.forgettings, g_array_unref);
-	sight_clear(&sources->sight);
+	host_view_clear(&sources->host_view);
 	sources->aged_due = 0;
 	sources->tripped_limit = -1;
 	planner->proof.watcher = LINK_SILENT;
@@ -98,14 +99,14 @@ static void plan_forget(struct planner *planner)
 void planner_free(struct planner *planner)
 {
 	plan_forget(planner);
-	g_clear_pointer(&planner->sources.sight.accounts, accounts_free);
+	g_clear_pointer(&planner->sources.host_view.accounts, accounts_free);
 	g_clear_pointer(&planner->sources.rows, account_files_free);
 	g_clear_pointer(&planner->sources.busy.usage, usage_free);
 	g_hash_table_unref(planner->sources.peers.silent);
 	g_hash_table_unref(planner->due);
 	g_ptr_array_unref(planner->candidates);
 	g_hash_table_unref(planner->settled);
-	answers_free(planner->part_lists);
+	listings_free(planner->part_lists);
 	g_array_unref(planner->ancestors);
 	g_free(planner);
 }
@@ -122,29 +123,29 @@ void planner_unsettle(struct planner *planner, const GArray *parts)
 		g_hash_table_remove(planner->settled, PART_AT(parts, i)->name);
 }
 
-static bool sight_renew(struct sources *sources, GError **error)
+static bool host_view_renew(struct sources *sources, GError **error)
 {
-	sight_clear(&sources->sight);
+	host_view_clear(&sources->host_view);
 	g_clear_pointer(&sources->rows, account_files_free);
-	return accounts_refresh(&sources->sight.accounts, error);
+	return accounts_refresh(&sources->host_view.accounts, error);
 }
 
 /* `earlier`, which may be NULL, is what it was decided on. */
-static struct agent *agent_observe(struct sight *sight, const char *id, const GArray *earlier,
-				   GError **error)
+static struct agent *agent_observe(struct host_view *host_view, const char *id,
+				   const GArray *earlier, GError **error)
 {
 	return earlier && parts_with(earlier, IS_REMNANT)
-		       ? remnants_observe_again(sight, id, earlier, error)
-		       : stray_or_agent_observe(sight, id, error);
+		       ? remnants_observe_again(host_view, id, earlier, error)
+		       : stray_or_agent_observe(host_view, id, error);
 }
 
 static bool agent_add(struct planner *planner, const char *id, GError **error)
 {
-	const GPtrArray *unfinished = planner->sources.occasion.unfinished;
+	const GPtrArray *unfinished = planner->sources.request.unfinished;
 	const struct removal *removal =
 		unfinished ? unfinished->pdata[planner->inventory->len] : NULL;
-	g_autoptr(Agent) agent =
-		agent_observe(&planner->sources.sight, id, removal ? removal->parts : NULL, error);
+	g_autoptr(Agent) agent = agent_observe(&planner->sources.host_view, id,
+					       removal ? removal->parts : NULL, error);
 
 	if (!agent)
 		return false;
@@ -155,54 +156,53 @@ static bool agent_add(struct planner *planner, const char *id, GError **error)
 
 static bool is_whole(const struct planner *planner)
 {
-	enum occasion_kind kind = planner->sources.occasion.kind;
+	enum request_kind kind = planner->sources.request.kind;
 
-	return (kind == OCCASION_RUN && !planner->sources.occasion.remnants) ||
-	       (kind == OCCASION_ORPHANS && !planner->options.only);
+	return (kind == REQUEST_RUN && !planner->sources.request.remnants) ||
+	       (kind == REQUEST_ORPHANS && !planner->options.only);
 }
 
 /* The ids that --only names. One that is not on the host may have an unfinished removal. */
-static GHashTable *chosen_ids(const GPtrArray *only, struct sight *sight)
+static GHashTable *chosen_ids(const GPtrArray *only, struct host_view *host_view)
 {
 	GHashTable *ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	for (guint i = 0; i < only->len; i++) {
 		g_autoptr(Agent) agent = NULL;
 
-		inventory_look_up(sight, only->pdata[i], &agent, NULL);
+		inventory_look_up(host_view, only->pdata[i], &agent, NULL);
 
-		char *id =
-			agent ? g_strdup(agent->id) : scope_resolve(sight->scope, only->pdata[i]);
+		char *id = agent ? g_strdup(agent->id)
+				 : scope_resolve(host_view->scope, only->pdata[i]);
 		if (id)
 			g_hash_table_add(ids, id);
 	}
 	return ids;
 }
 
-static bool host_observe(struct planner *planner, const struct occasion *occasion,
-			 GHashTable *chosen, GError **error)
+static bool host_observe(struct planner *planner, const struct request *request, GHashTable *chosen,
+			 GError **error)
 {
 	g_autoptr(GPtrArray) claims = NULL;
 	g_autoptr(GList) ids = NULL;
 
-	if (occasion->remnants || is_whole(planner)) {
-		struct sight *sight = &planner->sources.sight;
+	if (request->remnants || is_whole(planner)) {
+		struct host_view *host_view = &planner->sources.host_view;
 
 		planner->inventory =
-			occasion->remnants
-				? remnant_proof_observe(&planner->proof, occasion, sight, error)
-				: inventory_take(occasion->scope, sight->accounts, error);
+			request->remnants
+				? remnant_proof_observe(&planner->proof, request, host_view, error)
+				: inventory_take(request->scope, host_view->accounts, error);
 		return planner->inventory != NULL;
 	}
 	planner->inventory = g_ptr_array_new_with_free_func((GDestroyNotify)agent_free);
-	if (occasion->kind == OCCASION_ORPHANS)
+	if (request->kind == REQUEST_ORPHANS)
 		ids = g_list_sort(g_hash_table_get_keys(chosen), (GCompareFunc)strcmp);
-	for (guint i = occasion->unfinished ? occasion->unfinished->len : 0; i-- > 0;)
-		ids = g_list_prepend(ids,
-				     ((struct removal *)occasion->unfinished->pdata[i])->agent);
-	if (occasion->kind == OCCASION_DEAD_RUN) {
-		proof_drain(&planner->proof, occasion);
-		claims = claims_of_run(occasion->store, occasion->run, error);
+	for (guint i = request->unfinished ? request->unfinished->len : 0; i-- > 0;)
+		ids = g_list_prepend(ids, ((struct removal *)request->unfinished->pdata[i])->agent);
+	if (request->kind == REQUEST_DEAD_RUN) {
+		proof_drain(&planner->proof, request);
+		claims = claims_of_run(request->store, request->run, error);
 		if (!claims)
 			return false;
 	}
@@ -222,22 +222,22 @@ static bool is_settled(GHashTable *settled, const struct agent *agent)
 	return false;
 }
 
-static unsigned grounds_of(const struct occasion *occasion, const struct removal *removal,
+static unsigned grounds_of(const struct request *request, const struct removal *removal,
 			   unsigned choice)
 {
 	if (!removal)
-		return occasion->kind == OCCASION_ORPHANS ? choice : 0;
+		return request->kind == REQUEST_ORPHANS ? choice : 0;
 	return (removal->own ? GROUND_RESUMED | GROUND_WAS_OWN : (unsigned)GROUND_RESUMED) |
 	       ((removal->chosen ? GROUND_CHOSEN : choice) & GROUND_CHOSEN);
 }
 
-static void candidates_pick(struct planner *planner, const struct occasion *occasion,
+static void candidates_pick(struct planner *planner, const struct request *request,
 			    GHashTable *chosen, struct plan *plan)
 {
 	for (guint i = 0; i < planner->inventory->len; i++) {
 		struct agent *agent = planner->inventory->pdata[i];
 		const struct removal *removal =
-			occasion->unfinished ? occasion->unfinished->pdata[i] : NULL;
+			request->unfinished ? request->unfinished->pdata[i] : NULL;
 
 		if ((!removal && is_settled(planner->settled, agent)) ||
 		    (chosen && !g_hash_table_contains(chosen, agent->id)))
@@ -246,7 +246,7 @@ static void candidates_pick(struct planner *planner, const struct occasion *occa
 		struct candidate *candidate = g_new0(struct candidate, 1);
 		candidate->agent = agent;
 		candidate->unfinished = removal;
-		candidate->evidence.grounds = grounds_of(occasion, removal,
+		candidate->evidence.grounds = grounds_of(request, removal,
 							 !chosen		   ? 0
 							 : planner->options.review ? GROUND_REVIEWED
 										   : GROUND_CHOSEN);
@@ -262,25 +262,25 @@ static void probes_ask(struct planner *planner)
 	struct sources *sources = &planner->sources;
 
 	progress_tell(planner->options.progress, "asking the probes", NULL, 0, 0);
-	daemons_ask(sources->answers, sources->occasion.store, sources->live->config->probes,
-		    ANSWERS_WITH_RETRIES, sources->occasion.deadline_ms);
-	doubts_update(sources->doubts, sources->answers, sources->occasion.scope);
+	daemons_ask(sources->listings, sources->request.store, sources->live->config->probes,
+		    LISTINGS_WITH_RETRIES, sources->request.deadline_ms);
+	doubts_update(sources->doubts, sources->listings, sources->request.scope);
 }
 
 static void parts_list(const struct planner *planner)
 {
-	const struct occasion *occasion = &planner->sources.occasion;
+	const struct request *request = &planner->sources.request;
 
-	defined_list(planner->part_lists, occasion->scope, ANSWERS_WITH_RETRIES,
-		     occasion->deadline_ms);
+	defined_list(planner->part_lists, request->scope, LISTINGS_WITH_RETRIES,
+		     request->deadline_ms);
 }
 
 static void maker_weigh(struct planner *planner, struct candidate *candidate)
 {
-	const struct occasion *occasion = &planner->sources.occasion;
+	const struct request *request = &planner->sources.request;
 
-	(occasion->remnants ? remnant_proof_weigh : proof_weigh)(&planner->proof, occasion,
-								 candidate);
+	(request->remnants ? remnant_proof_weigh : proof_weigh)(&planner->proof, request,
+								candidate);
 }
 
 /* After the probes, since a listed agent may have a claim to the same path. */
@@ -290,8 +290,8 @@ static void extras_find(struct sources *sources, struct candidate *candidate)
 
 	if (parts_with(candidate->entry->parts, IS_REMNANT))
 		return;
-	inventory_add_extras(&sources->sight, agent);
-	age_weigh_extras(&sources->occasion, candidate);
+	inventory_add_extras(&sources->host_view, agent);
+	age_weigh_extras(&sources->request, candidate);
 	for (guint i = 0; i < agent->extras->len; i++)
 		parts_put(candidate->entry->extras, PART_AT(agent->extras, i));
 }
@@ -313,8 +313,9 @@ static void entries_fill(struct planner *planner)
 		entry->fact = candidate->decision.fact;
 		entry->reason = g_strdup(candidate->reason);
 		entry->grounds = candidate->evidence.grounds;
-		entry->born_ms = age_born_ms(&sources->occasion, candidate);
-		entry->processes = uid < 0 ? 0 : census_count(sources->busy.census, (uid_t)uid);
+		entry->born_ms = age_born_ms(&sources->request, candidate);
+		entry->processes =
+			uid < 0 ? 0 : process_table_count(sources->busy.process_table, (uid_t)uid);
 		plan_entry_see(entry, candidate->agent->parts, candidate->agent->extras);
 	}
 }
@@ -324,100 +325,103 @@ static void entries_fill(struct planner *planner)
  * stamp is accounted for. Makers are looked for before the probes are asked, so one that registers
  * its tenant and exits is caught by the one or the other.
  */
-bool planner_plan(struct planner *planner, const struct occasion *occasion,
-		  struct live_config *live, struct plan *plan, GError **error)
+bool planner_plan(struct planner *planner, const struct request *request, struct live_config *live,
+		  struct plan *plan, GError **error)
 {
 	struct sources *sources = &planner->sources;
 	const GPtrArray *candidates = planner->candidates;
-	gint64 looked_ms = store_now_ms(occasion->store);
+	gint64 looked_ms = store_now_ms(request->store);
 
 	plan_forget(planner);
-	sources->occasion = *occasion;
+	sources->request = *request;
 	sources->life.live = sources->guards.live = sources->live = live;
 	sources->life.plain_rule = sources->settle_ms == 0 && planner->options.is_sweep;
-	sources->guards.store = occasion->store;
-	sources->guards.globs = occasion->run ? occasion->run->protect : NULL;
-	sources->sight.scope = occasion->scope;
+	sources->guards.store = request->store;
+	sources->guards.globs = request->run ? request->run->protect : NULL;
+	sources->host_view.scope = request->scope;
 	sources->doubts = doubts_new();
 	plan_protect(plan, live->config, sources->guards.globs);
 	plan->batch_size = (guint)CLAMP(live->config->policy.max_answer_age_ms / BATCH_MS_EACH, 1,
 					LARGEST_BATCH);
-	if (!sight_renew(sources, error))
+	if (!host_view_renew(sources, error))
 		return false;
 
 	g_autoptr(GHashTable) chosen =
-		planner->options.only ? chosen_ids(planner->options.only, &sources->sight) : NULL;
-	if (!host_observe(planner, occasion, chosen, error))
+		planner->options.only ? chosen_ids(planner->options.only, &sources->host_view)
+				      : NULL;
+	if (!host_observe(planner, request, chosen, error))
 		return false;
-	candidates_pick(planner, occasion, chosen, plan);
-	if (candidates->len == 0 && (occasion->kind == OCCASION_DEAD_RUN || occasion->unfinished ||
-				     (occasion->remnants && occasion->run)))
+	candidates_pick(planner, request, chosen, plan);
+	if (candidates->len == 0 && (request->kind == REQUEST_DEAD_RUN || request->unfinished ||
+				     (request->remnants && request->run)))
 		return true;
-	proof_drain(&planner->proof, occasion);
+	proof_drain(&planner->proof, request);
 	for (guint i = 0; i < candidates->len; i++)
 		maker_weigh(planner, candidates->pdata[i]);
 
 	/* A pass that is too late to ask learns nothing, and so disturbs no orphan's clock. */
-	bool counts =
-		occasion->kind == OCCASION_ORPHANS && clock_left_ms(occasion->deadline_ms) > 0;
-	answers_reuse(sources->answers, occasion->quiet_since_ms,
-		      clock_boot_ms() - live->config->policy.max_answer_age_ms);
-	if (candidates->len > 0 || !occasion->remnants)
+	bool counts = request->kind == REQUEST_ORPHANS && clock_left_ms(request->deadline_ms) > 0;
+	listings_reuse(sources->listings, request->quiet_since_ms,
+		       clock_boot_ms() - live->config->policy.max_answer_age_ms);
+	if (candidates->len > 0 || !request->remnants)
 		probes_ask(planner);
-	if (candidates->len > 0 && !occasion->remnants)
+	if (candidates->len > 0 && !request->remnants)
 		parts_list(planner);
 	for (guint i = 0; i < candidates->len; i++)
 		extras_find(sources, candidates->pdata[i]);
 
-	const struct look look = { .scope = occasion->scope,
-				   .inventory = planner->inventory,
-				   .looked_ms = looked_ms,
-				   .whole = is_whole(planner),
-				   .answers = sources->answers,
-				   .orphans = !counts			   ? ORPHANS_UNTOUCHED
-					      : sources_are_whole(sources) ? ORPHANS_COUNTED
-									   : ORPHANS_IN_DOUBT,
-				   .doubts = sources->doubts,
-				   .remnants = occasion->remnants };
-	if (!weighing_decide(sources, &look, candidates, planner->options.progress, error))
+	const struct observation observation = { .scope = request->scope,
+						 .inventory = planner->inventory,
+						 .looked_ms = looked_ms,
+						 .whole = is_whole(planner),
+						 .listings = sources->listings,
+						 .orphans = !counts ? ORPHANS_UNTOUCHED
+							    : sources_are_whole(sources)
+								    ? ORPHANS_COUNTED
+								    : ORPHANS_IN_DOUBT,
+						 .doubts = sources->doubts,
+						 .remnants = request->remnants };
+	if (!weighing_decide(sources, &observation, candidates, planner->options.progress, error))
 		return false;
 	entries_fill(planner);
-	return !planner->options.records || weighing_record(sources, &look, candidates, error);
+	return !planner->options.records ||
+	       weighing_record(sources, &observation, candidates, error);
 }
 
 /*
  * With max_answer_age = 0 each removal has a question of its own, and asks again only if it has
  * been slow. Past the deadline a question can only fail, so a recent answer has to do.
  */
-static gint64 answers_expiry_ms(const struct sources *sources, bool in_full)
+static gint64 listings_expiry_ms(const struct sources *sources, bool in_full)
 {
 	gint64 age_ms = sources->live->config->policy.max_answer_age_ms;
 
-	if (!in_full && clock_left_ms(sources->occasion.deadline_ms) == 0)
+	if (!in_full && clock_left_ms(sources->request.deadline_ms) == 0)
 		age_ms = MAX(age_ms, OVERTIME_ANSWER_MS);
-	return sources->answers->answered_ms + (age_ms || in_full ? age_ms : SECOND_MS);
+	return sources->listings->answered_ms + (age_ms || in_full ? age_ms : SECOND_MS);
 }
 
-static bool answers_are_stale(const struct sources *sources, bool in_full)
+static bool listings_are_stale(const struct sources *sources, bool in_full)
 {
-	return clock_left_ms(answers_expiry_ms(sources, in_full)) == 0;
+	return clock_left_ms(listings_expiry_ms(sources, in_full)) == 0;
 }
 
-static void answers_freshen(struct planner *planner, bool in_full)
+static void listings_freshen(struct planner *planner, bool in_full)
 {
 	struct sources *sources = &planner->sources;
-	const struct look look = { .inventory = planner->inventory, .answers = sources->answers };
-	guint listed_before = g_hash_table_size(sources->answers->listed);
+	const struct observation observation = { .inventory = planner->inventory,
+						 .listings = sources->listings };
+	guint listed_before = g_hash_table_size(sources->listings->listed);
 	g_autoptr(GError) error = NULL;
 	bool changed = false;
 
 	if (live_config_refresh(sources->live, &changed, &error) &&
-	    (scope_is_empty(sources->occasion.scope) ||
+	    (scope_is_empty(sources->request.scope) ||
 	     live_config_check_probes(sources->live, &error)) &&
-	    (changed || answers_are_stale(sources, in_full)))
+	    (changed || listings_are_stale(sources, in_full)))
 		probes_ask(planner);
-	if (g_hash_table_size(sources->answers->listed) > listed_before)
-		memory_note_listings(sources->occasion.store, &look, &error);
+	if (g_hash_table_size(sources->listings->listed) > listed_before)
+		memory_note_listings(sources->request.store, &observation, &error);
 	g_free(sources->broken);
 	sources->broken = error ? g_strdup(error->message) : NULL;
 }
@@ -430,12 +434,12 @@ static void candidates_look_again(struct planner *planner, const GPtrArray *cand
 
 	if (in_full && clock_left_ms(planner->part_lists->answered_ms + PART_LISTS_LIFE_MS) == 0)
 		parts_list(planner);
-	answers_freshen(planner, in_full);
-	sight_renew(sources, &error);
+	listings_freshen(planner, in_full);
+	host_view_renew(sources, &error);
 	for (guint i = 0; i < candidates->len; i++) {
 		struct candidate *candidate = candidates->pdata[i];
 		struct agent *now = error ? NULL
-					  : agent_observe(&sources->sight, candidate->agent->id,
+					  : agent_observe(&sources->host_view, candidate->agent->id,
 							  candidate->entry->parts, &error);
 
 		if (error) {
@@ -447,7 +451,7 @@ static void candidates_look_again(struct planner *planner, const GPtrArray *cand
 		candidate->agent = candidate->later = now;
 		extras_find(sources, candidate);
 		if (in_full)
-			age_check_still_idle(&sources->occasion, candidate);
+			age_check_still_idle(&sources->request, candidate);
 	}
 }
 
@@ -460,7 +464,7 @@ static void entries_weigh(struct planner *planner, const GPtrArray *entries, enu
 		g_ptr_array_add(candidates, g_hash_table_lookup(planner->due, entries->pdata[i]));
 	candidates_look_again(planner, candidates, depth == CHECK_ALL);
 	if (depth == CHECK_ALL)
-		proof_drain(&planner->proof, &sources->occasion);
+		proof_drain(&planner->proof, &sources->request);
 	if (depth != CHECK_LATER)
 		busy_look_again(&sources->busy);
 	if (depth == CHECK_USE)
@@ -491,7 +495,7 @@ gint64 planner_check(GPtrArray *entries, enum check_depth depth, void *data)
 
 	entries_weigh(planner, entries, depth);
 	/* The weighing itself may have been slow. */
-	if (answers_are_stale(&planner->sources, false))
+	if (listings_are_stale(&planner->sources, false))
 		entries_weigh(planner, entries, CHECK_LATER);
-	return answers_expiry_ms(&planner->sources, false);
+	return listings_expiry_ms(&planner->sources, false);
 }

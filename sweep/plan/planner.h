@@ -3,10 +3,10 @@
 
 #include "policy/base/progress.h"
 #include "policy/plan.h"
-#include "probes/answers.h"
-#include "snapshot/host/census.h"
+#include "probes/listings.h"
 #include "snapshot/host/live_config.h"
-#include "sweep/plan/occasion.h"
+#include "snapshot/host/process_table.h"
+#include "sweep/plan/request.h"
 #include "sweep/plan/review.h"
 
 struct planner_options {
@@ -20,13 +20,13 @@ struct planner_options {
 };
 
 /* One serves all the plans of a command. It borrows what it is given. */
-struct planner *planner_new(const struct planner_options *options, struct answers *answers,
-			    struct census *census, GPtrArray *notes);
+struct planner *planner_new(const struct planner_options *options, struct listings *listings,
+			    struct process_table *process_table, GPtrArray *notes);
 void planner_free(struct planner *planner);
 
 /* Fills the plan's entries. */
-bool planner_plan(struct planner *planner, const struct occasion *occasion,
-		  struct live_config *live, struct plan *plan, GError **error);
+bool planner_plan(struct planner *planner, const struct request *request, struct live_config *live,
+		  struct plan *plan, GError **error);
 
 /* For entries of the latest plan. Its data is the planner. */
 plan_check planner_check;

@@ -1,8 +1,8 @@
 #include "sweep/plan/remnant_proof.h"
 
 #include "policy/base/clock.h"
+#include "snapshot/store/deleted_accounts.h"
 #include "snapshot/store/history.h"
-#include "snapshot/store/lapses.h"
 
 /* Files are dated by a clock that moves only at a tick. */
 #define TICK_MS 10
@@ -13,40 +13,40 @@ static bool is_runs(const struct trace *trace)
 }
 
 /* False unless the trace is of an account that the run made, and that has gone. */
-static bool lapse_fill(const struct occasion *occasion, const struct trace *account,
-		       struct lapse *lapse)
+static bool deleted_account_fill(const struct request *request, const struct trace *account,
+				 struct deleted_account *deleted_account)
 {
 	g_autoptr(Claim) claim = NULL;
 
 	if (!is_runs(account) || !account->born_ns ||
-	    g_strcmp0(occasion->run->boot_id, store_boot_id(occasion->store)) != 0)
+	    g_strcmp0(request->run->boot_id, store_boot_id(request->store)) != 0)
 		return false;
-	claims_find(occasion->store, occasion->run, account->name, &claim, NULL);
-	*lapse = (struct lapse){
+	claims_find(request->store, request->run, account->name, &claim, NULL);
+	*deleted_account = (struct deleted_account){
 		.uid = account->inode,
-		.born_ms = (claim ? claim->first_ms : occasion->run->started_ms) -
-			   store_boot_ms(occasion->store),
+		.born_ms = (claim ? claim->first_ms : request->run->started_ms) -
+			   store_boot_ms(request->store),
 		.gone_ms = account->born_ns / NS_PER_MS - clock_wall_ms() + clock_boot_ms() + 1,
 	};
 	return true;
 }
 
-static GArray *lapses_of_run(const struct occasion *occasion, GError **error)
+static GArray *deleted_accounts_of_run(const struct request *request, GError **error)
 {
 	g_autoptr(GPtrArray) accounts =
-		traces_of_run(occasion->store, occasion->run, TRACE_UID, error);
-	GArray *lapses = accounts ? lapses_new() : NULL;
+		traces_of_run(request->store, request->run, TRACE_UID, error);
+	GArray *deleted_accounts = accounts ? deleted_accounts_new() : NULL;
 
 	for (guint i = 0; accounts && i < accounts->len; i++) {
 		const struct trace *account = accounts->pdata[i];
-		struct lapse lapse;
+		struct deleted_account deleted_account;
 
-		if (!lapse_fill(occasion, account, &lapse))
+		if (!deleted_account_fill(request, account, &deleted_account))
 			continue;
-		lapse.id = g_strdup(account->name);
-		g_array_append_val(lapses, lapse);
+		deleted_account.id = g_strdup(account->name);
+		g_array_append_val(deleted_accounts, deleted_account);
 	}
-	return lapses;
+	return deleted_accounts;
 }
 
 static bool predates(const struct run *run, const struct part *remnant)
@@ -56,21 +56,23 @@ static bool predates(const struct run *run, const struct part *remnant)
 	return kind_is_path(remnant->kind) && date_ns / NS_PER_MS < run->started_wall_ms - TICK_MS;
 }
 
-GPtrArray *remnant_proof_observe(struct proof *proof, const struct occasion *occasion,
-				 struct sight *sight, GError **error)
+GPtrArray *remnant_proof_observe(struct proof *proof, const struct request *request,
+				 struct host_view *host_view, GError **error)
 {
-	proof_drain(proof, occasion);
+	proof_drain(proof, request);
 
-	g_autoptr(GArray) lapses = occasion->run ? lapses_of_run(occasion, error)
-						 : lapses_read(occasion->store, occasion->scope,
-							       sight->accounts, error);
-	GPtrArray *agents = lapses ? remnants_take(sight, lapses, error) : NULL;
+	g_autoptr(GArray) deleted_accounts =
+		request->run ? deleted_accounts_of_run(request, error)
+			     : deleted_accounts_read(request->store, request->scope,
+						     host_view->accounts, error);
+	GPtrArray *agents =
+		deleted_accounts ? remnants_take(host_view, deleted_accounts, error) : NULL;
 
-	for (guint i = agents && occasion->run ? agents->len : 0; i-- > 0;) {
+	for (guint i = agents && request->run ? agents->len : 0; i-- > 0;) {
 		GArray *parts = ((struct agent *)agents->pdata[i])->parts;
 
 		for (guint part = parts->len; part-- > 0;)
-			if (predates(occasion->run, PART_AT(parts, part)))
+			if (predates(request->run, PART_AT(parts, part)))
 				g_array_remove_index(parts, part);
 		if (parts->len == 0)
 			g_ptr_array_remove_index(agents, i);
@@ -105,37 +107,38 @@ static bool run_wrote(const struct proof *proof, const struct trace *trace,
  * What the system made for an account of the run's is the run's. A file that somebody else made
  * under the id may be the first of their spawn.
  */
-static char *remnants_flaw(struct proof *proof, const struct occasion *occasion,
+static char *remnants_flaw(struct proof *proof, const struct request *request,
 			   struct candidate *candidate, const struct trace *account, GArray *makers)
 {
 	const GArray *remnants = candidate->agent->parts;
-	struct lapse lapse;
-	bool has_lapse = lapse_fill(occasion, account, &lapse);
+	struct deleted_account deleted_account;
+	bool has_deleted_account = deleted_account_fill(request, account, &deleted_account);
 
 	for (guint i = 0; i < remnants->len; i++) {
 		const struct part *remnant = PART_AT(remnants, i);
 		g_autoptr(GError) error = NULL;
 		g_autoptr(Trace) trace = NULL;
 
-		if (!traces_find(occasion->store, occasion->run, TRACE_EXTRA, remnant->name, &trace,
+		if (!traces_find(request->store, request->run, TRACE_EXTRA, remnant->name, &trace,
 				 &error))
 			return g_strdup(error->message);
 		if (run_wrote(proof, trace, remnant)) {
 			makers_add(makers, trace, remnants);
 			proof_name_maker(candidate->entry, trace);
-		} else if (!has_lapse || !lapse_covers(&lapse, remnant) ||
-			   (trace && !remnant_is_systems(occasion->scope, remnant))) {
+		} else if (!has_deleted_account ||
+			   !deleted_account_covers(&deleted_account, remnant) ||
+			   (trace && !remnant_is_systems(request->scope, remnant))) {
 			return g_strdup_printf("the run was not seen to make %s", remnant->name);
 		}
 	}
-	if (has_lapse) {
+	if (has_deleted_account) {
 		makers_add(makers, account, remnants);
 		proof_name_maker(candidate->entry, account);
 	}
 	return NULL;
 }
 
-static char *flaw_find(struct proof *proof, const struct occasion *occasion,
+static char *flaw_find(struct proof *proof, const struct request *request,
 		       struct candidate *candidate)
 {
 	const char *id = candidate->agent->id;
@@ -144,50 +147,50 @@ static char *flaw_find(struct proof *proof, const struct occasion *occasion,
 	g_autoptr(Trace) account = NULL;
 	g_autoptr(Claim) claim = NULL;
 	bool undone = false;
-	char *flaw = proof_flaw(proof, occasion);
+	char *flaw = proof_flaw(proof, request);
 
 	if (flaw)
 		return flaw;
-	if (!traces_find(occasion->store, occasion->run, TRACE_UID, id, &account, &error) ||
-	    !claims_find(occasion->store, occasion->run, id, &claim, &error) ||
-	    !history_was_undone(occasion->store, id, occasion->run->started_ms, &undone, &error))
+	if (!traces_find(request->store, request->run, TRACE_UID, id, &account, &error) ||
+	    !claims_find(request->store, request->run, id, &claim, &error) ||
+	    !history_was_undone(request->store, id, request->run->started_ms, &undone, &error))
 		return g_strdup(error->message);
 	if (undone)
 		return g_strdup("put back after a removal");
 	if ((account && !is_runs(account)) || (claim && claim->by_other))
 		return g_strdup("another process had a hand in the agent");
-	flaw = remnants_flaw(proof, occasion, candidate, account, makers);
+	flaw = remnants_flaw(proof, request, candidate, account, makers);
 	if (flaw)
 		return flaw;
-	flaw = proof_running_maker(proof, occasion, makers);
+	flaw = proof_running_maker(proof, request, makers);
 	candidate->entry->maker_runs = flaw != NULL;
 	if (!flaw)
-		peers_contest_stray(proof->peers, occasion, TRACE_UID, id, &flaw);
+		peers_contest_stray(proof->peers, request, TRACE_UID, id, &flaw);
 	return flaw;
 }
 
-void remnant_proof_weigh(struct proof *proof, const struct occasion *occasion,
+void remnant_proof_weigh(struct proof *proof, const struct request *request,
 			 struct candidate *candidate)
 {
 	g_clear_pointer(&candidate->origin, g_free);
 	candidate->entry->maker_runs = false;
 	candidate->evidence.grounds =
 		GROUND_REMNANT | (candidate->evidence.grounds & GROUND_REVIEWED);
-	if (!occasion->run)
+	if (!request->run)
 		return;
-	candidate->origin = flaw_find(proof, occasion, candidate);
+	candidate->origin = flaw_find(proof, request, candidate);
 	if (!candidate->origin) {
-		candidate->origin = proof_origin(occasion);
+		candidate->origin = proof_origin(request);
 		candidate->evidence.grounds = GROUND_MADE;
 	}
 }
 
-enum answer remnant_proof_is_lacking(const struct occasion *occasion,
+enum answer remnant_proof_is_lacking(const struct request *request,
 				     const struct candidate *candidate, char **why)
 {
-	if (occasion->remnants == REMNANTS_SHOWN)
+	if (request->remnants == REMNANTS_SHOWN)
 		*why = g_strdup("`reap` takes remnants only with strays = remnant under [policy]");
-	else if (occasion->remnants && occasion->run)
+	else if (request->remnants && request->run)
 		*why = g_strdup(candidate->origin);
 	return *why ? ANSWER_YES : ANSWER_NO;
 }

@@ -25,37 +25,41 @@ static const char *glob_below(char *const *globs, guint count, const char *id)
 		for (const char *slash = globs[i]; (slash = strchr(slash + 1, '/'));) {
 			g_autofree char *above = g_strndup(globs[i], (gsize)(slash - globs[i]));
 
-			if (fnmatch(above, id, FNM_PATHNAME) == 0)
+			if (fnmatch(above, id, FNM_PATHNAME) == 0 ||
+			    fnmatch(above, id, FNM_PATHNAME | FNM_CASEFOLD) == 0)
 				return globs[i];
 		}
 	return NULL;
 }
 
-static const char *glob_of_name(const struct sparing *sparing, const char *kind, const char *name)
+static const char *glob_of_name(const struct process_guards *process_guards, const char *kind,
+				const char *name)
 {
 	g_autofree char *id = g_strconcat(kind, ":", name, NULL);
-	const GPtrArray *lines = sparing->config->protect;
-	const char *glob = sparing_glob(sparing, kind, name);
+	const GPtrArray *lines = process_guards->config->protect;
+	const char *glob = process_guards_glob(process_guards, kind, name);
 
 	if (!glob)
-		glob = sparing_glob(sparing, kind, place_name(name));
-	if (!glob && sparing->globs)
-		glob = glob_below(sparing->globs, g_strv_length((char **)sparing->globs), id);
+		glob = process_guards_glob(process_guards, kind, place_name(name));
+	if (!glob && process_guards->globs)
+		glob = glob_below(process_guards->globs,
+				  g_strv_length((char **)process_guards->globs), id);
 	return glob ? glob : glob_below((char *const *)lines->pdata, lines->len, id);
 }
 
-static char *protect_match(const struct sparing *sparing, const struct stray_case *one)
+static char *protect_match(const struct process_guards *process_guards,
+			   const struct stray_case *one)
 {
 	const struct stray *stray = one->stray;
 	const char *kind = kinds[stray->kind].name;
-	const char *glob = glob_of_name(sparing, kind, stray->key);
+	const char *glob = glob_of_name(process_guards, kind, stray->key);
 
 	if (!glob && stray->label)
-		glob = sparing_glob(sparing, kind, stray->label);
+		glob = process_guards_glob(process_guards, kind, stray->label);
 	for (char **alias = stray->aliases; alias && *alias && !glob; alias++)
-		glob = glob_of_name(sparing, kind, *alias);
+		glob = glob_of_name(process_guards, kind, *alias);
 	if (!glob && stray->rests_on && one->trace)
-		glob = glob_of_name(sparing, one->trace->kind, one->trace->name);
+		glob = glob_of_name(process_guards, one->trace->kind, one->trace->name);
 	return glob ? g_strdup_printf("matches protect = %s", glob) : NULL;
 }
 
@@ -85,8 +89,8 @@ static bool is_ended_later(const struct stray_sources *sources, const struct str
 			   pid_t pid)
 {
 	return stray->kind < kind_with(IS_PROCESS) &&
-	       strays_include(sources->proof.occasion->run->strays, kind_with(IS_PROCESS)) &&
-	       g_hash_table_contains(sources->look.own_pids, GINT_TO_POINTER(pid));
+	       strays_include(sources->proof.request->run->strays, kind_with(IS_PROCESS)) &&
+	       g_hash_table_contains(sources->stray_view.own_pids, GINT_TO_POINTER(pid));
 }
 
 /* The nearest of its makers that runs on after this sweep. Its pid is 0 if there is none. */
@@ -99,7 +103,8 @@ static struct process maker_that_stays(const struct stray_sources *sources,
 	for (guint i = 0; makers && i < makers->len; i++) {
 		struct process maker = g_array_index(makers, struct process, i);
 
-		if (!g_hash_table_contains(sources->look.insiders, GINT_TO_POINTER(maker.pid)) &&
+		if (!g_hash_table_contains(sources->stray_view.insiders,
+					   GINT_TO_POINTER(maker.pid)) &&
 		    !is_ended_later(sources, one->stray, maker.pid) && process_may_run(&maker) &&
 		    process_read(maker.pid, &maker) != ANSWER_NO)
 			return maker;
@@ -107,7 +112,8 @@ static struct process maker_that_stays(const struct stray_sources *sources,
 	return (struct process){ 0 };
 }
 
-static char *sparing_reason(const struct stray_sources *sources, const struct stray_case *one)
+static char *process_guards_reason(const struct stray_sources *sources,
+				   const struct stray_case *one)
 {
 	const struct spared *itself = spared_itself(sources, one->stray);
 	const struct process maker = maker_that_stays(sources, one);
@@ -126,9 +132,9 @@ static enum answer is_protected(struct stray_sources *sources, const struct stra
 {
 	const struct stray *stray = one->stray;
 
-	*why = stray->guard ? g_strdup(stray->guard) : protect_match(&sources->sparing, one);
+	*why = stray->guard ? g_strdup(stray->guard) : protect_match(&sources->process_guards, one);
 	if (!*why)
-		*why = sparing_reason(sources, one);
+		*why = process_guards_reason(sources, one);
 	if (!*why)
 		*why = need_find(sources, stray);
 	if (!*why)
@@ -153,14 +159,14 @@ static enum answer root_is_guarded(struct stray_sources *sources, const struct s
 		return ANSWER_NO;
 
 	const struct account *resident =
-		accounts_resident(sources->look.sight->accounts, root, NULL);
-	if (stray_path_is_agents(&sources->look, one->stray->rests_on))
+		accounts_resident(sources->stray_view.host_view->accounts, root, NULL);
+	if (stray_path_is_agents(&sources->stray_view, one->stray->rests_on))
 		*why = g_strdup_printf("%s is an agent's", root);
-	else if (resident && (resident->uid < sources->look.min_uid ||
-			      glob_of_name(&sources->sparing, "account", resident->name)))
+	else if (resident && (resident->uid < sources->stray_view.min_uid ||
+			      glob_of_name(&sources->process_guards, "account", resident->name)))
 		*why = g_strdup_printf("the account %s, which is protected, lives in %s",
 				       resident->name, root);
-	return *why ? ANSWER_YES : stray_path_holds_anothers(&sources->look, root, why);
+	return *why ? ANSWER_YES : stray_path_holds_anothers(&sources->stray_view, root, why);
 }
 
 static enum answer is_in_use(struct stray_sources *sources, struct stray_case *one, char **why)
@@ -180,7 +186,7 @@ static enum answer is_in_use(struct stray_sources *sources, struct stray_case *o
 	else if (kind_is(one->stray->kind, IS_ENGINES))
 		return engine_use_find(&sources->engine_use, one->stray, why);
 	else if (lister->is_in_use)
-		return lister->is_in_use(&sources->look, one->stray, why);
+		return lister->is_in_use(&sources->stray_view, one->stray, why);
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
@@ -242,8 +248,8 @@ bool stray_facts_weigh(struct stray_sources *sources, struct stray_case *one)
 	    doubt_enter(one) &&
 	    fact_enter(one, FACT_PROTECTED, root_is_guarded(sources, one, &why), &why) &&
 	    (!lister->is_guarded ||
-	     fact_enter(one, FACT_PROTECTED, lister->is_guarded(&sources->look, one->stray, &why),
-			&why)))
+	     fact_enter(one, FACT_PROTECTED,
+			lister->is_guarded(&sources->stray_view, one->stray, &why), &why)))
 		fact_enter(one, FACT_IN_USE, is_in_use(sources, one, &why), &why);
 	return true;
 }

@@ -3,17 +3,17 @@
 
 #include "sweep/plan/engine_use.h"
 #include "sweep/plan/guards.h"
-#include "sweep/plan/sparing.h"
+#include "sweep/plan/process_guards.h"
 #include "sweep/plan/stray_proof.h"
 
 /* The stray planner's. */
 struct stray_sources {
-	struct stray_sight look;
+	struct stray_view stray_view;
 	struct stray_proof proof;
 	struct guards guards;
-	struct sparing sparing;
+	struct process_guards process_guards;
 	struct engine_use engine_use;
-	GHashTable *spared;	  /* see sparing_find() */
+	GHashTable *spared;	  /* see process_guards_find() */
 	GPtrArray *needed_paths;  /* what the job and this command still write to or read */
 	GHashTable *served_paths; /* see services_add_paths() */
 	char *broken;		  /* why the configuration could not be read again, or NULL */

@@ -24,7 +24,7 @@
 struct stray_planner {
 	const struct stray_setting *setting;
 	struct stray_sources sources;
-	struct sight sight;
+	struct host_view host_view;
 	struct engines engines;
 	struct peers peers;
 	struct proof proof;
@@ -52,13 +52,13 @@ static GHashTable *names_new(void)
 
 struct stray_planner *stray_planner_new(const struct stray_setting *setting)
 {
-	const struct occasion *occasion = setting->occasion;
+	const struct request *request = setting->request;
 	struct stray_planner *planner = g_new0(struct stray_planner, 1);
 
 	planner->setting = setting;
-	planner->sight =
-		(struct sight){ .scope = occasion->scope, .deadline_ms = occasion->deadline_ms };
-	engine_lists_open(&planner->engines, occasion);
+	planner->host_view =
+		(struct host_view){ .scope = request->scope, .deadline_ms = request->deadline_ms };
+	engine_lists_open(&planner->engines, request);
 	planner->ancestors = process_ancestry(getpid());
 	planner->peers.silent = names_new();
 	planner->proof =
@@ -67,45 +67,46 @@ struct stray_planner *stray_planner_new(const struct stray_setting *setting)
 	planner->planned = names_new();
 	planner->cases = g_hash_table_new_full(NULL, NULL, NULL, case_free);
 	planner->sources = (struct stray_sources){
-		.look = { .sight = &planner->sight,
-			  .engines = &planner->engines,
-			  .since_boot_ms =
-				  occasion->run->started_ms - store_boot_ms(occasion->store),
-			  .since_wall_ms = occasion->run->started_wall_ms,
-			  .going = names_new(),
-			  .insiders = g_hash_table_new(NULL, NULL),
-			  .own_pids = g_hash_table_new(NULL, NULL) },
-		.proof = { occasion, &planner->proof, setting->own_paths,
-			   stray_proof_find_unwritten(occasion) },
-		.guards = { .store = occasion->store,
+		.stray_view = { .host_view = &planner->host_view,
+				.engines = &planner->engines,
+				.since_boot_ms =
+					request->run->started_ms - store_boot_ms(request->store),
+				.since_wall_ms = request->run->started_wall_ms,
+				.going = names_new(),
+				.insiders = g_hash_table_new(NULL, NULL),
+				.own_pids = g_hash_table_new(NULL, NULL) },
+		.proof = { request, &planner->proof, setting->own_paths,
+			   stray_proof_find_unwritten(request) },
+		.guards = { .store = request->store,
 			    .live = setting->live,
-			    .sight = &planner->sight,
+			    .host_view = &planner->host_view,
 			    .ancestors = planner->ancestors },
-		.sparing = { .globs = occasion->run->protect,
-			     .any_glob = true,
-			     .sight = &planner->sight,
-			     .makers = setting->makers,
-			     .store = occasion->store,
-			     .run = occasion->run },
+		.process_guards = { .globs = request->run->protect,
+				    .any_glob = true,
+				    .host_view = &planner->host_view,
+				    .makers = setting->makers,
+				    .store = request->store,
+				    .run = request->run },
 	};
-	planner->sources.engine_use = (struct engine_use){ .occasion = occasion,
-							   .look = &planner->sources.look,
-							   .sparing = &planner->sources.sparing,
-							   .records = setting->records };
+	planner->sources.engine_use =
+		(struct engine_use){ .request = request,
+				     .stray_view = &planner->sources.stray_view,
+				     .process_guards = &planner->sources.process_guards,
+				     .records = setting->records };
 	engine_use_init(&planner->sources.engine_use);
-	planner->sources.guards.going = planner->sources.look.going;
+	planner->sources.guards.going = planner->sources.stray_view.going;
 	return planner;
 }
 
 static void processes_forget(struct stray_sources *sources)
 {
 	g_clear_pointer(&sources->spared, g_hash_table_unref);
-	g_clear_pointer(&sources->sparing.log_readers, g_hash_table_unref);
-	g_clear_pointer(&sources->sparing.owners, g_hash_table_unref);
+	g_clear_pointer(&sources->process_guards.log_readers, g_hash_table_unref);
+	g_clear_pointer(&sources->process_guards.owners, g_hash_table_unref);
 	g_clear_pointer(&sources->needed_paths, g_ptr_array_unref);
 	g_clear_pointer(&sources->served_paths, g_hash_table_unref);
-	g_hash_table_remove_all(sources->look.insiders);
-	g_hash_table_remove_all(sources->look.own_pids);
+	g_hash_table_remove_all(sources->stray_view.insiders);
+	g_hash_table_remove_all(sources->stray_view.own_pids);
 }
 
 void stray_planner_free(struct stray_planner *planner)
@@ -113,39 +114,39 @@ void stray_planner_free(struct stray_planner *planner)
 	struct stray_sources *sources = &planner->sources;
 
 	processes_forget(sources);
-	g_hash_table_unref(sources->look.going);
-	g_hash_table_unref(sources->look.insiders);
-	g_hash_table_unref(sources->look.own_pids);
-	g_clear_pointer(&sources->look.usage, usage_free);
+	g_hash_table_unref(sources->stray_view.going);
+	g_hash_table_unref(sources->stray_view.insiders);
+	g_hash_table_unref(sources->stray_view.own_pids);
+	g_clear_pointer(&sources->stray_view.usage, usage_free);
 	g_hash_table_unref(sources->proof.unwritten);
 	g_clear_pointer(&sources->guards.linked_homes, g_hash_table_unref);
 	g_free(sources->broken);
 	engine_use_clear(&sources->engine_use);
 	engines_clear(&planner->engines);
-	sight_clear(&planner->sight);
-	g_clear_pointer(&planner->sight.accounts, accounts_free);
+	host_view_clear(&planner->host_view);
+	g_clear_pointer(&planner->host_view.accounts, accounts_free);
 	g_hash_table_unref(planner->peers.silent);
 	g_clear_pointer(&planner->peers.live, g_ptr_array_unref);
 	g_array_unref(planner->ancestors);
 	g_array_unref(planner->readers);
 	g_clear_pointer(&planner->untouched, g_ptr_array_unref);
-	g_clear_pointer(&sources->look.held_inodes, g_hash_table_unref);
-	g_clear_pointer(&sources->look.accounted, g_hash_table_unref);
+	g_clear_pointer(&sources->stray_view.held_inodes, g_hash_table_unref);
+	g_clear_pointer(&sources->stray_view.accounted, g_hash_table_unref);
 	g_hash_table_unref(planner->planned);
 	g_hash_table_unref(planner->cases);
 	g_free(planner);
 }
 
-static bool sight_renew(struct stray_planner *planner, GError **error)
+static bool host_view_renew(struct stray_planner *planner, GError **error)
 {
 	struct live_config *live = planner->setting->live;
 	bool changed = false;
 	bool read = live_config_refresh(live, &changed, error);
 
-	planner->sources.sparing.config = live->config;
-	planner->sources.look.min_uid = live->config->policy.min_uid;
-	sight_clear(&planner->sight);
-	return read && accounts_refresh(&planner->sight.accounts, error);
+	planner->sources.process_guards.config = live->config;
+	planner->sources.stray_view.min_uid = live->config->policy.min_uid;
+	host_view_clear(&planner->host_view);
+	return read && accounts_refresh(&planner->host_view.accounts, error);
 }
 
 static void engines_renew(struct stray_planner *planner)
@@ -154,15 +155,15 @@ static void engines_renew(struct stray_planner *planner)
 	engine_peers_forget(&planner->sources.engine_use.peers);
 }
 
-static GHashTable *owners_find(const struct occasion *occasion, GError **error)
+static GHashTable *owners_find(const struct request *request, GError **error)
 {
-	g_autoptr(GPtrArray) runs = runs_unclosed(occasion->store, error);
+	g_autoptr(GPtrArray) runs = runs_unclosed(request->store, error);
 	GHashTable *pids = runs ? g_hash_table_new(NULL, NULL) : NULL;
 
 	for (guint i = 0; runs && i < runs->len; i++) {
 		const struct run *run = runs->pdata[i];
 
-		if (run->serial != occasion->run->serial && run_is_live(occasion->store, run))
+		if (run->serial != request->run->serial && run_is_live(request->store, run))
 			g_hash_table_add(pids, GINT_TO_POINTER(run->owner.pid));
 	}
 	return pids;
@@ -173,22 +174,22 @@ static bool processes_weigh(struct stray_planner *planner, GError **error)
 {
 	struct stray_sources *sources = &planner->sources;
 	const struct stray_setting *setting = planner->setting;
-	const struct process *owner = &setting->occasion->run->owner;
+	const struct process *owner = &setting->request->run->owner;
 	g_autoptr(GArray) processes = stray_proof_processes(&sources->proof, error);
 	g_autoptr(GArray) callers = job_log_writers(owner);
-	GHashTable *owners = processes ? owners_find(setting->occasion, error) : NULL;
+	GHashTable *owners = processes ? owners_find(setting->request, error) : NULL;
 
 	if (!owners)
 		return false;
 	processes_forget(sources);
-	sources->sparing.owners = owners;
+	sources->process_guards.owners = owners;
 	for (guint i = processes->len; i-- > 0;)
 		if (process_is_among(&g_array_index(processes, struct process, i),
 				     planner->ancestors))
 			g_array_remove_index_fast(processes, i);
-	sources->sparing.log_readers = job_log_readers(processes, owner);
-	sources->spared = sparing_find(&sources->sparing, processes);
-	sources->needed_paths = job_log_files(owner, sources->sparing.log_readers);
+	sources->process_guards.log_readers = job_log_readers(processes, owner);
+	sources->spared = process_guards_find(&sources->process_guards, processes);
+	sources->needed_paths = job_log_files(owner, sources->process_guards.log_readers);
 	for (guint i = 0; i < setting->needed_paths->len; i++)
 		g_ptr_array_add(sources->needed_paths, g_strdup(setting->needed_paths->pdata[i]));
 	g_array_set_size(planner->readers, 0);
@@ -201,11 +202,11 @@ static bool processes_weigh(struct stray_planner *planner, GError **error)
 		void *pid = GINT_TO_POINTER(process->pid);
 		const struct spared *spared = g_hash_table_lookup(sources->spared, pid);
 
-		if (calls || stray_pid_is_going(&sources->look, process->pid) ||
-		    process_is_among(process, setting->occasion->would_end))
-			g_hash_table_add(sources->look.insiders, pid);
+		if (calls || stray_pid_is_going(&sources->stray_view, process->pid) ||
+		    process_is_among(process, setting->request->would_end))
+			g_hash_table_add(sources->stray_view.insiders, pid);
 		if (!spared)
-			g_hash_table_add(sources->look.own_pids, pid);
+			g_hash_table_add(sources->stray_view.own_pids, pid);
 		else if (spared->ends_with_writer)
 			g_array_append_val(planner->readers, *process);
 		else if (spared->is_stray && spared->fact == FACT_PROTECTED)
@@ -238,7 +239,7 @@ static bool is_below_any(const char *key, const GPtrArray *strays)
 static GPtrArray *newcomers_observe(struct stray_planner *planner, enum part_kind kind,
 				    GError **error)
 {
-	g_autoptr(GPtrArray) keys = strays_list(&planner->sources.look, kind, error);
+	g_autoptr(GPtrArray) keys = strays_list(&planner->sources.stray_view, kind, error);
 
 	if (!keys)
 		return NULL;
@@ -251,7 +252,7 @@ static GPtrArray *newcomers_observe(struct stray_planner *planner, enum part_kin
 			continue;
 
 		g_autoptr(Stray) stray =
-			stray_observe(&planner->sources.look, kind, keys->pdata[i]);
+			stray_observe(&planner->sources.stray_view, kind, keys->pdata[i]);
 		if (stray->agent->parts->len > 0 && !is_caller(planner, stray) &&
 		    !g_hash_table_contains(planner->planned, stray->agent->id))
 			g_ptr_array_add(strays, g_steal_pointer(&stray));
@@ -264,30 +265,30 @@ static void going_note(struct stray_planner *planner, const struct plan_entry *e
 	if (entry->verdict == KEPT_PROTECTED)
 		g_hash_table_add(planner->sources.engine_use.lasting, g_strdup(entry->id));
 	if (entry->verdict == WOULD_DELETE)
-		g_hash_table_add(planner->sources.look.going, g_strdup(entry->id));
+		g_hash_table_add(planner->sources.stray_view.going, g_strdup(entry->id));
 	else
-		g_hash_table_remove(planner->sources.look.going, entry->id);
+		g_hash_table_remove(planner->sources.stray_view.going, entry->id);
 }
 
 /* Takes the stray. What a dead run cannot prove may have come at any time since, and gets no row.
  */
 static void case_decide(struct stray_planner *planner, struct stray *stray, struct plan *plan)
 {
-	const struct occasion *occasion = planner->setting->occasion;
+	const struct request *request = planner->setting->request;
 	struct stray_case *one = g_new0(struct stray_case, 1);
 	struct plan_entry *entry =
 		plan_add(plan, stray->agent->id, stray->agent->user, stray->agent->parts);
 
 	*one = (struct stray_case){ .stray = stray, .entry = entry };
 	if (!stray_facts_weigh(&planner->sources, one) ||
-	    (occasion->kind == OCCASION_DEAD_RUN && entry->verdict == KEPT_UNPROVED)) {
-		g_hash_table_remove(planner->sources.look.going, entry->id);
+	    (request->kind == REQUEST_DEAD_RUN && entry->verdict == KEPT_UNPROVED)) {
+		g_hash_table_remove(planner->sources.stray_view.going, entry->id);
 		g_ptr_array_set_size(plan->entries, (int)plan->entries->len - 1);
 		case_free(one);
 		return;
 	}
 	entry->label = g_strdup(stray->label);
-	entry->born_ms = occasion->run->started_ms;
+	entry->born_ms = request->run->started_ms;
 	entry->due_in_ms = PLAN_UNKNOWN;
 	if (entry->verdict != KEPT_UNPROVED)
 		proof_name_maker(entry, one->trace);
@@ -324,7 +325,8 @@ static void cases_decide(struct stray_planner *planner, GPtrArray *strays, struc
 		const struct stray *stray = strays->pdata[i];
 
 		if (listers[stray->kind]->interdependent)
-			g_hash_table_add(planner->sources.look.going, g_strdup(stray->agent->id));
+			g_hash_table_add(planner->sources.stray_view.going,
+					 g_strdup(stray->agent->id));
 	}
 	for (guint i = 0; i < strays->len; i++)
 		case_decide(planner, strays->pdata[i], plan);
@@ -334,7 +336,7 @@ static void cases_decide(struct stray_planner *planner, GPtrArray *strays, struc
 
 static void objects_record(struct stray_planner *planner, const struct plan *plan)
 {
-	struct store *store = planner->setting->occasion->store;
+	struct store *store = planner->setting->request->store;
 	const struct plan_entry *first = plan->entries->len ? plan->entries->pdata[0] : NULL;
 
 	if (!planner->setting->records || !first || !kind_is(stray_kind_of(first->id), IS_ENGINES))
@@ -351,12 +353,12 @@ static void objects_record(struct stray_planner *planner, const struct plan *pla
 	store_commit(store, NULL);
 }
 
-static bool snapshot_has(const struct occasion *occasion, enum part_kind kind, GError **error)
+static bool snapshot_has(const struct request *request, enum part_kind kind, GError **error)
 {
 	g_autofree char *id = stray_id(kind, "");
 	g_autoptr(GArray) parts = NULL;
 
-	return runs_snapshot_find(occasion->store, occasion->run, id, &parts, error) &&
+	return runs_snapshot_find(request->store, request->run, id, &parts, error) &&
 	       (parts || fault_as(error, FAULT_USAGE, "the snapshot could not list them"));
 }
 
@@ -364,19 +366,19 @@ static bool snapshot_has(const struct occasion *occasion, enum part_kind kind, G
 bool stray_planner_plan(struct stray_planner *planner, enum part_kind kind, struct plan *plan,
 			GError **error)
 {
-	const struct occasion *occasion = planner->setting->occasion;
+	const struct request *request = planner->setting->request;
 	struct stray_sources *sources = &planner->sources;
 
 	g_hash_table_remove_all(planner->cases);
 	planner->found_any = false;
-	g_clear_pointer(&sources->look.usage, usage_free);
+	g_clear_pointer(&sources->stray_view.usage, usage_free);
 	engines_renew(planner);
 	plan->batch_size = LARGEST_BATCH;
-	if (!snapshot_has(occasion, kind, error) || !sight_renew(planner, error))
+	if (!snapshot_has(request, kind, error) || !host_view_renew(planner, error))
 		return false;
-	plan_protect(plan, sources->sparing.config, occasion->run->protect);
+	plan_protect(plan, sources->process_guards.config, request->run->protect);
 	if (listers[kind]->wholly_traced) {
-		proof_drain(&planner->proof, occasion);
+		proof_drain(&planner->proof, request);
 		if (planner->setting->records && !stray_proof_adopt(&sources->proof, error))
 			return false;
 	}
@@ -385,19 +387,19 @@ bool stray_planner_plan(struct stray_planner *planner, enum part_kind kind, stru
 	if (!strays || strays->len == 0)
 		return strays;
 	planner->found_any = true;
-	proof_drain(&planner->proof, occasion);
-	stray_proof_date_watch(&sources->proof, &sources->look);
+	proof_drain(&planner->proof, request);
+	stray_proof_date_watch(&sources->proof, &sources->stray_view);
 	if (!processes_weigh(planner, error))
 		return false;
-	last_writes_load(&sources->look, occasion);
-	if (stray_proof_lost_events(occasion))
+	last_writes_load(&sources->stray_view, request);
+	if (stray_proof_lost_events(request))
 		text_add_line(planner->setting->notes,
 			      "the run's watcher lost events, so what others may have written to "
 			      "meanwhile stays");
 	cases_decide(planner, strays, plan);
 	if (kind_is(kind, IS_PROCESS) && planner->setting->enforcing && !planner->untouched &&
-	    g_hash_table_size(sources->look.own_pids) > 0)
-		planner->untouched = last_writes_expect(&sources->look, occasion);
+	    g_hash_table_size(sources->stray_view.own_pids) > 0)
+		planner->untouched = last_writes_expect(&sources->stray_view, request);
 	objects_record(planner, plan);
 	return true;
 }
@@ -408,25 +410,26 @@ gint64 stray_planner_check(GPtrArray *entries, enum check_depth depth, void *dat
 	struct stray_sources *sources = &planner->sources;
 	g_autoptr(GError) error = NULL;
 
-	if (sight_renew(planner, &error) && depth == CHECK_ALL) {
-		proof_drain(&planner->proof, planner->setting->occasion);
+	if (host_view_renew(planner, &error) && depth == CHECK_ALL) {
+		proof_drain(&planner->proof, planner->setting->request);
 		processes_weigh(planner, &error);
 		engines_renew(planner);
 	}
 	g_free(sources->broken);
 	sources->broken = error ? g_strdup(error->message) : NULL;
-	if (sources->look.usage &&
-	    clock_boot_ms() - usage_taken_ms(sources->look.usage) > SURVEY_LIFE_MS)
-		g_clear_pointer(&sources->look.usage, usage_free);
+	if (sources->stray_view.usage &&
+	    clock_boot_ms() - usage_taken_ms(sources->stray_view.usage) > SURVEY_LIFE_MS)
+		g_clear_pointer(&sources->stray_view.usage, usage_free);
 	for (guint i = 0; i < entries->len; i++) {
 		struct stray_case *one = g_hash_table_lookup(planner->cases, entries->pdata[i]);
 		g_autoptr(Stray) earlier = one->stray;
 
-		if (!planner->sight.accounts) {
+		if (!planner->host_view.accounts) {
 			one->stray = g_steal_pointer(&earlier);
 			plan_entry_settle(one->entry, KEPT_UNSURE, sources->broken);
 		} else {
-			one->stray = stray_observe(&sources->look, earlier->kind, earlier->key);
+			one->stray =
+				stray_observe(&sources->stray_view, earlier->kind, earlier->key);
 			stray_facts_check(sources, one, depth);
 		}
 		going_note(planner, one->entry);
@@ -445,20 +448,20 @@ void stray_planner_conclude(struct stray_planner *planner, const struct plan *pl
 
 void stray_planner_see_out(struct stray_planner *planner)
 {
-	job_end_await(planner->setting->occasion, planner->readers);
-	last_writes_account(planner->untouched, planner->setting->occasion);
+	job_end_await(planner->setting->request, planner->readers);
+	last_writes_account(planner->untouched, planner->setting->request);
 }
 
 bool stray_planner_awaits_watcher(const struct stray_planner *planner)
 {
-	return planner->found_any && planner->setting->occasion->run->watch == WATCH_SOUND &&
+	return planner->found_any && planner->setting->request->run->watch == WATCH_SOUND &&
 	       planner->proof.watcher == LINK_SILENT;
 }
 
 bool stray_planner_missed_none(struct stray_planner *planner, enum part_kind kind, GError **error)
 {
 	return !kind_is(kind, IS_ENGINES) ||
-	       engine_lists_check(&planner->engines, planner->setting->occasion, kind, error);
+	       engine_lists_check(&planner->engines, planner->setting->request, kind, error);
 }
 
 static bool is_needed(const struct run *run, enum part_kind kind)
@@ -478,18 +481,21 @@ GPtrArray *stray_planner_snapshot(struct store *store, const struct run *run,
 	g_autoptr(Accounts) accounts = NULL;
 	g_autoptr(GError) unread = NULL;
 	bool read = run->strays && accounts_refresh(&accounts, &unread);
-	g_auto(Sight) sight = { .scope = scope, .accounts = accounts, .deadline_ms = deadline_ms };
+	g_auto(HostView) host_view = { .scope = scope,
+				       .accounts = accounts,
+				       .deadline_ms = deadline_ms };
 	g_auto(Engines) engines = { .docker = control_engine(store, run),
 				    .deadline_ms = deadline_ms };
-	struct stray_sight look = { .sight = &sight, .engines = &engines };
+	struct stray_view stray_view = { .host_view = &host_view, .engines = &engines };
 
 	for (enum part_kind kind = 0; read && kind < PART_KIND_COUNT; kind++) {
 		if (!listers[kind] || !is_needed(run, kind))
 			continue;
 
 		g_autoptr(GError) error = NULL;
-		g_autoptr(GPtrArray) keys =
-			listers[kind]->dated ? g_ptr_array_new() : strays_list(&look, kind, &error);
+		g_autoptr(GPtrArray) keys = listers[kind]->dated
+						    ? g_ptr_array_new()
+						    : strays_list(&stray_view, kind, &error);
 		if (keys)
 			g_ptr_array_add(ids, stray_id(kind, ""));
 		else if (error)
@@ -499,7 +505,7 @@ GPtrArray *stray_planner_snapshot(struct store *store, const struct run *run,
 			g_ptr_array_add(ids, stray_id(kind, keys->pdata[i]));
 	}
 	if (strays_name_engines(run->strays))
-		namesakes_snapshot(store, run, &look, ids);
+		namesakes_snapshot(store, run, &stray_view, ids);
 	if (engines.docker && engines_failure(&engines, engines.docker))
 		text_add_line(warnings, "warning: %s", engines_failure(&engines, engines.docker));
 	return ids;

@@ -3,11 +3,11 @@
 
 #include "policy/plan.h"
 #include "snapshot/host/live_config.h"
-#include "sweep/plan/occasion.h"
+#include "sweep/plan/request.h"
 
 /* What the rest of the sweep knows. It is borrowed, and may grow between plans. */
 struct stray_setting {
-	const struct occasion *occasion; /* of the run, with its scope */
+	const struct request *request; /* of the run, with its scope */
 	struct live_config *live;
 	bool records; /* false for an audit */
 	bool enforcing;

@@ -6,7 +6,7 @@
 #include "sweep/plan/proof.h"
 
 struct stray_proof {
-	const struct occasion *occasion;
+	const struct request *request;
 	struct proof *proof;	    /* drained by the caller */
 	const GPtrArray *own_paths; /* resolved; whatever lies in one is the run's own */
 	GHashTable *unwritten;	    /* the account files that nobody wrote since the watch ended */
@@ -31,12 +31,12 @@ GArray *stray_proof_processes(const struct stray_proof *proof, GError **error);
 bool stray_proof_adopt(const struct stray_proof *proof, GError **error);
 
 /* Sets the look's seen_wall_ns and until_wall_ns. */
-void stray_proof_date_watch(const struct stray_proof *proof, struct stray_sight *look);
+void stray_proof_date_watch(const struct stray_proof *proof, struct stray_view *stray_view);
 /* Whether it lies in the run's lane, or in a part of one of its own agents. */
 bool stray_proof_is_own_path(const struct stray_proof *proof, const char *real);
 
 /* Whether the watcher has told of a loss of events in the places where strays appear. */
-bool stray_proof_lost_events(const struct occasion *occasion);
+bool stray_proof_lost_events(const struct request *request);
 
 /* For `unwritten`. Call it before anything is removed. */
-GHashTable *stray_proof_find_unwritten(const struct occasion *occasion);
+GHashTable *stray_proof_find_unwritten(const struct request *request);

@@ -3,27 +3,27 @@
 #include "sweep/plan/age.h"
 #include "sweep/plan/forgotten.h"
 
-static bool goes_by_age(const struct occasion *occasion)
+static bool goes_by_age(const struct request *request)
 {
-	return occasion->kind == OCCASION_RUN || occasion->kind == OCCASION_ORPHANS;
+	return request->kind == REQUEST_RUN || request->kind == REQUEST_ORPHANS;
 }
 
-static bool past_recall(struct sources *sources, const struct look *look,
+static bool past_recall(struct sources *sources, const struct observation *observation,
 			const GPtrArray *candidates, GError **error)
 {
-	struct store *store = sources->occasion.store;
+	struct store *store = sources->request.store;
 
 	for (guint i = 0; i < candidates->len; i++) {
 		struct candidate *candidate = candidates->pdata[i];
 
-		if (!memory_recall(store, sources->answers, candidate->agent, &candidate->past,
+		if (!memory_recall(store, sources->listings, candidate->agent, &candidate->past,
 				   error))
 			return false;
 	}
-	if (!goes_by_age(&sources->occasion) || look->remnants)
+	if (!goes_by_age(&sources->request) || observation->remnants)
 		return true;
 	sources->life.forgettings =
-		forgotten_review(store, look, sources->live->config,
+		forgotten_review(store, observation, sources->live->config,
 				 sources_are_whole(sources) ? candidates : NULL, error);
 	return sources->life.forgettings;
 }
@@ -34,19 +34,19 @@ static bool past_recall(struct sources *sources, const struct look *look,
  */
 static bool age_refine(struct sources *sources, struct candidate *candidate, GError **error)
 {
-	const struct occasion *occasion = &sources->occasion;
+	const struct request *request = &sources->request;
 	bool is_young = candidate->decision.fact == FACT_YOUNG;
 
-	if (!goes_by_age(occasion) || candidate->evidence.grounds & ~(unsigned)GROUND_REMNANT ||
+	if (!goes_by_age(request) || candidate->evidence.grounds & ~(unsigned)GROUND_REMNANT ||
 	    !(is_young || candidate_is_due(candidate)) || sources->life.plain_rule)
 		return true;
-	if (is_young && !occasion->remnants &&
+	if (is_young && !request->remnants &&
 	    life_shows(&sources->life, candidate, &candidate->sign) != ANSWER_YES)
 		g_clear_pointer(&candidate->sign, g_free);
-	candidate->measured = !candidate->sign && !(is_young && occasion->kind == OCCASION_RUN);
+	candidate->measured = !candidate->sign && !(is_young && request->kind == REQUEST_RUN);
 	if (candidate->measured) {
-		age_measure_activity(occasion, candidate->agent);
-		if (!memory_recall(occasion->store, sources->answers, candidate->agent,
+		age_measure_activity(request, candidate->agent);
+		if (!memory_recall(request->store, sources->listings, candidate->agent,
 				   &candidate->past, error))
 			return false;
 	}
@@ -55,15 +55,15 @@ static bool age_refine(struct sources *sources, struct candidate *candidate, GEr
 	return true;
 }
 
-bool weighing_decide(struct sources *sources, const struct look *look, const GPtrArray *candidates,
-		     struct progress progress, GError **error)
+bool weighing_decide(struct sources *sources, const struct observation *observation,
+		     const GPtrArray *candidates, struct progress progress, GError **error)
 {
 	gint64 tripped_limit = -1;
 	guint aged_due = 0;
 
-	if (!past_recall(sources, look, candidates, error))
+	if (!past_recall(sources, observation, candidates, error))
 		return false;
-	census_forget(sources->busy.census);
+	process_table_forget(sources->busy.process_table);
 	for (guint i = 0; i < candidates->len; i++) {
 		struct candidate *candidate = candidates->pdata[i];
 
@@ -84,14 +84,14 @@ bool weighing_decide(struct sources *sources, const struct look *look, const GPt
 	return true;
 }
 
-bool weighing_record(const struct sources *sources, const struct look *look,
+bool weighing_record(const struct sources *sources, const struct observation *observation,
 		     const GPtrArray *candidates, GError **error)
 {
-	struct store *store = sources->occasion.store;
+	struct store *store = sources->request.store;
 
 	store_begin(store);
-	memory_record_decisions(store, look, candidates, sources_max_delete(sources));
+	memory_record_decisions(store, observation, candidates, sources_max_delete(sources));
 	if (sources->life.forgettings)
-		forgotten_record(store, look, sources->life.forgettings);
+		forgotten_record(store, observation, sources->life.forgettings);
 	return store_commit(store, error);
 }

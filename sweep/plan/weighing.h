@@ -6,8 +6,8 @@
 #include "sweep/plan/memory.h"
 
 /* After the probes have answered. Sets each candidate's past, evidence, decision and reason. */
-bool weighing_decide(struct sources *sources, const struct look *look, const GPtrArray *candidates,
-		     struct progress progress, GError **error);
+bool weighing_decide(struct sources *sources, const struct observation *observation,
+		     const GPtrArray *candidates, struct progress progress, GError **error);
 /* Saves what later commands need of the look, and of those decisions. */
-bool weighing_record(const struct sources *sources, const struct look *look,
+bool weighing_record(const struct sources *sources, const struct observation *observation,
 		     const GPtrArray *candidates, GError **error);

@@ -53,8 +53,8 @@ void format_github(GString *out, const struct report *report, const struct style
 			out, style, stray->kind, stray->name, stray->verdict,
 			plan_reason_with_maker(stray->reason, stray->made_by, stray->mark));
 	}
-	for (guint i = 0; i < report->answers->results->len; i++) {
-		const struct probe_result *probe = report->answers->results->pdata[i];
+	for (guint i = 0; i < report->listings->results->len; i++) {
+		const struct probe_result *probe = report->listings->results->pdata[i];
 		g_autofree char *message = g_strconcat(probe->name, ": ", probe->failure, NULL);
 
 		if (probe->failure)

@@ -108,7 +108,7 @@ void format_json(GString *out, const struct report *report, G_GNUC_UNUSED const 
 				   report->enforced ? "enforce" : "dry-run", "time",
 				   json_of_time(report->wall_ms));
 
-	json_object_set_new(object, "probes", array_of(report->answers->results, probe_convert));
+	json_object_set_new(object, "probes", array_of(report->listings->results, probe_convert));
 	json_object_set_new(object, "notes", array_of(report->notes, line_convert));
 	json_object_set_new(object, "delays", array_of(report->delays, line_convert));
 	json_object_set_new(object, "errors", array_of(report->errors, line_convert));

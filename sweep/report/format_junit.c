@@ -77,8 +77,8 @@ static void cases_add(struct suite *suite, const struct report *report)
 		verdict_add(suite, stray->kind, stray->name, stray->verdict,
 			    plan_reason_with_maker(stray->reason, stray->made_by, stray->mark));
 	}
-	for (guint i = 0; i < report->answers->results->len; i++) {
-		const struct probe_result *probe = report->answers->results->pdata[i];
+	for (guint i = 0; i < report->listings->results->len; i++) {
+		const struct probe_result *probe = report->listings->results->pdata[i];
 
 		if (probe->failure)
 			case_add(suite, RESULT_ERROR, "probe", probe->name, probe->failure);

@@ -66,7 +66,7 @@ void format_markdown(GString *out, const struct report *report, const struct sty
 	if (format_is_silent(report, style))
 		return;
 	g_string_append_printf(out, "### sweepsafe: %s\n\n%s\n\n", title, summary);
-	probes_write(out, report->answers->results);
+	probes_write(out, report->listings->results);
 	remarks_write(out, "**Lost tenant**", lost);
 	remarks_write(out, "Note", report->notes);
 	remarks_write(out, "**Held back**", report->delays);

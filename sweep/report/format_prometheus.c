@@ -116,7 +116,7 @@ void format_prometheus(GString *out, const struct report *report,
 		gauge_write(out, "lost_tenants",
 			    "Tenants that are still listed, and whose account has gone.",
 			    report->lost->len);
-	probes_write(out, report->answers->results);
+	probes_write(out, report->listings->results);
 	gauge_write(out, "enforcing", "Whether the command was given --enforce.", report->enforced);
 	gauge_write(out, "errors", "Errors that concern no single agent.", report->errors->len);
 	gauge_write(out, "report_timestamp_seconds", "When the command began.",

@@ -4,7 +4,7 @@
 
 static void heading_write(GString *out, const struct report *report)
 {
-	const GPtrArray *results = report->answers->results;
+	const GPtrArray *results = report->listings->results;
 	g_autofree char *title = format_title(report);
 
 	if (results->len != 1)

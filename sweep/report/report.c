@@ -51,7 +51,7 @@ struct report *report_new(const char *command, const char *run, bool enforced)
 		.run = g_strdup(run),
 		.enforced = enforced,
 		.wall_ms = clock_wall_ms(),
-		.answers = answers_new(),
+		.listings = listings_new(),
 		.findings = g_ptr_array_new_with_free_func(finding_free),
 		.strays = g_ptr_array_new_with_free_func(stray_finding_free),
 		.notes = g_ptr_array_new_with_free_func(g_free),
@@ -68,7 +68,7 @@ struct report *report_new(const char *command, const char *run, bool enforced)
 void report_free(struct report *report)
 {
 	g_free(report->run);
-	answers_free(report->answers);
+	listings_free(report->listings);
 	g_ptr_array_unref(report->findings);
 	g_ptr_array_unref(report->strays);
 	g_ptr_array_unref(report->notes);
@@ -268,8 +268,8 @@ guint report_leaks(const struct report *report)
 
 bool report_has_trouble(const struct report *report)
 {
-	for (guint i = 0; i < report->answers->results->len; i++)
-		if (((struct probe_result *)report->answers->results->pdata[i])->failure)
+	for (guint i = 0; i < report->listings->results->len; i++)
+		if (((struct probe_result *)report->listings->results->pdata[i])->failure)
 			return true;
 	return report->delays->len > 0 || report->errors->len > 0;
 }

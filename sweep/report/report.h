@@ -3,7 +3,7 @@
 
 #include "policy/base/text.h"
 #include "policy/plan.h"
-#include "probes/answers.h"
+#include "probes/listings.h"
 #include "snapshot/store/runs.h"
 
 #define REPORT_SCHEMA 1
@@ -65,7 +65,7 @@ typedef struct report {
 	char *run;
 	bool enforced;
 	gint64 wall_ms;
-	struct answers *answers;
+	struct listings *listings;
 	GPtrArray *findings;
 	GPtrArray *strays; /* struct stray_finding */
 	GPtrArray *lost;   /* struct lost_tenant; NULL unless they were looked for */

@@ -21,7 +21,7 @@ expect_counts() {
     reap --only busy --enforce
     expect_report 0 busy=DELETED
     expect_counts busy=2
-    expect_reason busy '; it had 2 processes$'
+    expect_reason busy '; it had 2 processes, now killed$'
     intact live dead
     process_alive "$pid"
 }

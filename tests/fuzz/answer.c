@@ -2,7 +2,7 @@
  * An answer that is believed has ids or is the empty one, and has as many as it counts. Colour
  * and CRLF change nothing, and no bytes that come before a row can hide it.
  */
-#include "probes/answer.h"
+#include "probes/listing.h"
 #include "tests/fuzz/fuzz.h"
 
 #define PROBES \
@@ -18,7 +18,7 @@ static struct listing *listing_try(const struct probe *probe, const GString *tex
 	g_autoptr(GString) copy = g_string_new_len(text->str, (gssize)text->len);
 	g_autoptr(Listing) listing = listing_new();
 	g_autoptr(GError) error = NULL;
-	bool whole = answer_read(probe, copy, listing, &error);
+	bool whole = listing_read(probe, copy, listing, &error);
 
 	g_assert(whole == !error);
 	return whole ? g_steal_pointer(&listing) : NULL;

@@ -71,7 +71,8 @@ static GString *flow_total(const struct relay_flow *flow)
 	return g_string_append_len(total, flow->in->str, (gssize)flow->in->len);
 }
 
-static struct passage pass(const GString *requests, const GString *answers, bool lends, size_t step)
+static struct passage pass(const GString *requests, const GString *listings, bool lends,
+			   size_t step)
 {
 	struct passage passage = { .lends = lends };
 	const struct relay_hooks hooks = {
@@ -81,7 +82,7 @@ static struct passage pass(const GString *requests, const GString *answers, bool
 
 	relay_init(&relay, &hooks);
 	feed(&relay, &relay.request, requests, step);
-	feed(&relay, &relay.answer, answers, step);
+	feed(&relay, &relay.answer, listings, step);
 	relay_engine_ended(&relay);
 	passage.to_engine = flow_total(&relay.request);
 	passage.to_client = flow_total(&relay.answer);
@@ -96,10 +97,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *middle = memmem(bytes, size, SEPARATOR, strlen(SEPARATOR));
 	const char *rest = middle ? middle + strlen(SEPARATOR) : bytes + size;
 	g_autoptr(GString) requests = g_string_new_len(bytes, (middle ? middle : rest) - bytes);
-	g_autoptr(GString) answers = g_string_new_len(rest, bytes + size - rest);
-	g_auto(Passage) plain = pass(requests, answers, false, size);
-	g_auto(Passage) whole = pass(requests, answers, true, size);
-	g_auto(Passage) trickled = pass(requests, answers, true, 1 + size % 7);
+	g_autoptr(GString) listings = g_string_new_len(rest, bytes + size - rest);
+	g_auto(Passage) plain = pass(requests, listings, false, size);
+	g_auto(Passage) whole = pass(requests, listings, true, size);
+	g_auto(Passage) trickled = pass(requests, listings, true, 1 + size % 7);
 	g_autofree char *lower = g_ascii_strdown(requests->str, (gssize)requests->len);
 	/* The proxy answers that itself. */
 	bool expects = memchr(requests->str, 0, requests->len) || strstr(lower, "100-continue");
@@ -109,8 +110,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	g_assert(may_have_address || g_string_equal(plain.to_engine, requests));
 	g_assert(whole.lent > 0 || g_string_equal(whole.to_engine, plain.to_engine));
-	g_assert(expects || (g_string_equal(whole.to_client, answers) &&
-			     g_string_equal(trickled.to_client, answers)));
+	g_assert(expects || (g_string_equal(whole.to_client, listings) &&
+			     g_string_equal(trickled.to_client, listings)));
 	g_assert(g_string_equal(whole.to_engine, trickled.to_engine));
 	return 0;
 }

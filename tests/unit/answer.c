@@ -1,4 +1,4 @@
-#include "probes/answer.h"
+#include "probes/listing.h"
 #include "tests/unit/unit.h"
 
 #define PLAIN "[probe p]\ncommand = true\n"
@@ -42,13 +42,13 @@ static const struct {
 	  "a\naaaaaaaaaaaaaaaaaaaaaaaa!", "a", "limit" },
 };
 
-static struct listing *listing_read(const char *probe, const char *bytes, size_t length,
-				    GError **error)
+static struct listing *listing_of(const char *probe, const char *bytes, size_t length,
+				  GError **error)
 {
 	g_autoptr(Config) config = unit_config(probe);
 	g_autoptr(GString) text = g_string_new_len(bytes, (gssize)length);
 	struct listing *listing = listing_new();
-	bool whole = answer_read(config->probes->pdata[0], text, listing, error);
+	bool whole = listing_read(config->probes->pdata[0], text, listing, error);
 
 	ck_assert(whole == !*error);
 	return listing;
@@ -58,7 +58,7 @@ START_TEST(an_answer_is_believed_only_if_it_is_whole)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Listing) listing =
-		listing_read(answers[_i].probe, answers[_i].text, strlen(answers[_i].text), &error);
+		listing_of(answers[_i].probe, answers[_i].text, strlen(answers[_i].text), &error);
 	g_autofree char *ids = unit_set_format(listing->ids);
 
 	ASSERT_TEXT(answers[_i].story, ids, answers[_i].ids);
@@ -74,7 +74,7 @@ START_TEST(a_table_cut_at_any_byte_is_refused)
 	for (size_t length = 0; length < strlen(TABLE); length++) {
 		g_autoptr(GError) error = NULL;
 
-		listing_free(listing_read(COUNTED, TABLE, length, &error));
+		listing_free(listing_of(COUNTED, TABLE, length, &error));
 		ck_assert_msg(error, "believed its first %zu bytes", length);
 	}
 }
@@ -84,7 +84,7 @@ START_TEST(a_nul_byte_cannot_hide_the_rest)
 {
 	g_autoptr(GError) error = NULL;
 
-	listing_free(listing_read(PLAIN, "a\n\0b\n", 5, &error));
+	listing_free(listing_of(PLAIN, "a\n\0b\n", 5, &error));
 	ck_assert_ptr_nonnull(error);
 	ASSERT_HAS(error->message, "NUL");
 }
@@ -107,8 +107,8 @@ static const struct {
 START_TEST(a_name_that_match_missed_is_noticed)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(Listing) listing = listing_read(mentions[_i].probe, mentions[_i].text,
-						  strlen(mentions[_i].text), &error);
+	g_autoptr(Listing) listing = listing_of(mentions[_i].probe, mentions[_i].text,
+						strlen(mentions[_i].text), &error);
 
 	ck_assert_ptr_null(error);
 	ck_assert_msg(listing_mentions(listing, mentions[_i].name) == mentions[_i].mentioned, "%s",

@@ -23,7 +23,7 @@ static void probe_add(struct report *report, const char *name, const char *failu
 				       .listing = listing_new() };
 
 	g_hash_table_add(result.listing->ids, g_strdup("tenant"));
-	g_ptr_array_add(report->answers->results, g_memdup2(&result, sizeof result));
+	g_ptr_array_add(report->listings->results, g_memdup2(&result, sizeof result));
 }
 
 static struct report *ordinary_report(void)

@@ -3,7 +3,7 @@
 #include "sweep/plan/forgotten.h"
 #include "tests/unit/unit.h"
 
-#define ANSWERS 3
+#define LISTINGS 3
 #define HAS(ground) (seen->grounds & GROUND_##ground)
 #define IS(fact) (seen->facts[FACT_##fact] == ANSWER_YES)
 #define IS_NOT(fact) (seen->facts[FACT_##fact] == ANSWER_NO)
@@ -52,7 +52,7 @@ static bool is_no_stray_or_proved_and_unused(const struct evidence *seen)
 static bool owes_nothing_to(const struct evidence *seen, enum answer answer)
 {
 	for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
-		for (enum answer other = 0; seen->facts[fact] == answer && other < ANSWERS;
+		for (enum answer other = 0; seen->facts[fact] == answer && other < LISTINGS;
 		     other++) {
 			struct evidence changed = *seen;
 
@@ -151,7 +151,7 @@ static bool follows_the_table(const struct evidence *seen)
 static bool combination_advance(struct evidence *seen)
 {
 	for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
-		seen->facts[fact] = (seen->facts[fact] + 1) % ANSWERS;
+		seen->facts[fact] = (seen->facts[fact] + 1) % LISTINGS;
 		if (seen->facts[fact] != 0)
 			return true;
 	}

@@ -1,4 +1,4 @@
-#include "snapshot/store/lapses.h"
+#include "snapshot/store/deleted_accounts.h"
 
 #include "policy/base/clock.h"
 #include "snapshot/store/schema.h"
@@ -6,7 +6,7 @@
 
 #define KEEP_MS (30 * DAY_MS)
 
-void lapses_add(struct store *store, const char *user, const char *home, gint64 looked_ms)
+void deleted_accounts_add(struct store *store, const char *user, const char *home, gint64 looked_ms)
 {
 	if (!schema_has_table(store, "lapse"))
 		schema_extend(store);
@@ -19,13 +19,13 @@ void lapses_add(struct store *store, const char *user, const char *home, gint64 
 }
 
 static void rows_read(struct store *store, sqlite3_stmt *row, const struct scope *scope,
-		      const struct accounts *accounts, GArray *lapses)
+		      const struct accounts *accounts, GArray *deleted_accounts)
 {
 	const struct pattern *pattern = scope_pattern(scope, IS_ACCOUNT);
 
 	while (sql_row(store, row)) {
 		g_autofree char *user = sql_text(row, 0);
-		const struct lapse lapse = {
+		const struct deleted_account deleted_account = {
 			pattern && user && !accounts_find(accounts, user)
 				? scope_match(scope, pattern, user)
 				: NULL,
@@ -34,22 +34,23 @@ static void rows_read(struct store *store, sqlite3_stmt *row, const struct scope
 			sqlite3_column_int64(row, 3) - store_boot_ms(store),
 		};
 
-		if (lapse.id)
-			g_array_append_val(lapses, lapse);
+		if (deleted_account.id)
+			g_array_append_val(deleted_accounts, deleted_account);
 	}
 }
 
-GArray *lapses_read(struct store *store, const struct scope *scope, const struct accounts *accounts,
-		    GError **error)
+GArray *deleted_accounts_read(struct store *store, const struct scope *scope,
+			      const struct accounts *accounts, GError **error)
 {
-	g_autoptr(GArray) lapses = lapses_new();
+	g_autoptr(GArray) deleted_accounts = deleted_accounts_new();
 
 	if (schema_has_table(store, "lapse"))
-		rows_read(store, sql_query(store, "SELECT * FROM lapse"), scope, accounts, lapses);
+		rows_read(store, sql_query(store, "SELECT * FROM lapse"), scope, accounts,
+			  deleted_accounts);
 	rows_read(store,
 		  sql_query(store,
 			    "SELECT part, inode, born_ms, ? FROM sighting WHERE part NOT GLOB '/*'",
 			    store_now_ms(store)),
-		  scope, accounts, lapses);
-	return sql_finish(store, error) ? g_steal_pointer(&lapses) : NULL;
+		  scope, accounts, deleted_accounts);
+	return sql_finish(store, error) ? g_steal_pointer(&deleted_accounts) : NULL;
 }

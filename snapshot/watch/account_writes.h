@@ -11,25 +11,26 @@
 #include "snapshot/watch/survey.h"
 #include "snapshot/watch/trace_queue.h"
 
-struct roster;
+struct account_writes;
 
-struct roster_spec {
+struct account_writes_spec {
 	const char *path;
 	const char *kind;	   /* NULL if its own traces are not wanted */
 	const struct scope *scope; /* whose accounts get a TRACE_UID, or NULL */
 };
 
 /* Borrows all that it is given. Rows that exist now are nobody's. */
-struct roster *roster_new(const struct roster_spec *spec, struct trace_queue *queue);
-void roster_free(struct roster *roster);
+struct account_writes *account_writes_new(const struct account_writes_spec *spec,
+					  struct trace_queue *queue);
+void account_writes_free(struct account_writes *account_writes);
 
-const char *roster_path(const struct roster *roster);
+const char *account_writes_path(const struct account_writes *account_writes);
 
 /* One round is: enter, read, enter, settle. */
-void roster_enter(struct roster *roster, pid_t pid, struct origin *origin);
-void roster_read(struct roster *roster, enum survey survey);
-void roster_settle(struct roster *roster);
+void account_writes_enter(struct account_writes *account_writes, pid_t pid, struct origin *origin);
+void account_writes_read(struct account_writes *account_writes, enum survey survey);
+void account_writes_settle(struct account_writes *account_writes);
 /* After a loss of events. */
-void roster_doubt(struct roster *roster);
+void account_writes_doubt(struct account_writes *account_writes);
 
-bool roster_needs_round(const struct roster *roster);
+bool account_writes_needs_round(const struct account_writes *account_writes);

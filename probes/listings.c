@@ -1,4 +1,4 @@
-#include "probes/answers.h"
+#include "probes/listings.h"
 
 #include "policy/base/clock.h"
 #include "policy/base/fault.h"
@@ -40,22 +40,22 @@ static void result_free(void *data)
 	g_free(result);
 }
 
-struct answers *answers_new(void)
+struct listings *listings_new(void)
 {
-	struct answers *answers = g_new0(struct answers, 1);
+	struct listings *listings = g_new0(struct listings, 1);
 
-	answers->results = g_ptr_array_new_with_free_func(result_free);
-	answers->listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	answers->hearings = g_ptr_array_new_with_free_func(g_free);
-	return answers;
+	listings->results = g_ptr_array_new_with_free_func(result_free);
+	listings->listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	listings->hearings = g_ptr_array_new_with_free_func(g_free);
+	return listings;
 }
 
-void answers_free(struct answers *answers)
+void listings_free(struct listings *listings)
 {
-	g_hash_table_unref(answers->listed);
-	g_ptr_array_unref(answers->hearings);
-	g_ptr_array_unref(answers->results);
-	g_free(answers);
+	g_hash_table_unref(listings->listed);
+	g_ptr_array_unref(listings->hearings);
+	g_ptr_array_unref(listings->results);
+	g_free(listings);
 }
 
 static bool try_once(const struct question *question, struct listing *listing, GError **error)
@@ -69,7 +69,7 @@ static bool try_once(const struct question *question, struct listing *listing, G
 		.user = probe->user,
 		.deadline_ms = MIN(timeout_end_ms, question->deadline_ms),
 		.output = text,
-		.output_limit_bytes = ANSWER_LIMIT_BYTES,
+		.output_limit_bytes = LISTING_LIMIT_BYTES,
 		/* A total shows that an answer is whole, even while its pipe is still open. */
 		.straggler_grace_ms = probe->total ? SECOND_MS : 0,
 		.disposable = true,
@@ -77,7 +77,7 @@ static bool try_once(const struct question *question, struct listing *listing, G
 
 	if (clock_left_ms(question->deadline_ms) == 0)
 		return fault(error, "the deadline passed before it was asked (--deadline)");
-	return child_run(&child, error) && answer_read(probe, text, listing, error);
+	return child_run(&child, error) && listing_read(probe, text, listing, error);
 }
 
 static char *failure_describe(const GError *error, const struct probe *probe,
@@ -156,12 +156,12 @@ static char *signature_of(const struct probe *probe)
 	return g_string_free(signature, false);
 }
 
-static struct probe_result *result_for(struct answers *answers, const struct probe *probe)
+static struct probe_result *result_for(struct listings *listings, const struct probe *probe)
 {
 	g_autofree char *signature = signature_of(probe);
 
-	for (guint i = 0; i < answers->results->len; i++) {
-		struct probe_result *result = answers->results->pdata[i];
+	for (guint i = 0; i < listings->results->len; i++) {
+		struct probe_result *result = listings->results->pdata[i];
 
 		if (g_str_equal(result->name, probe->name) &&
 		    g_str_equal(result->signature, signature))
@@ -172,67 +172,67 @@ static struct probe_result *result_for(struct answers *answers, const struct pro
 	result->name = g_strdup(probe->name);
 	result->signature = g_steal_pointer(&signature);
 	result->listing = listing_new();
-	g_ptr_array_add(answers->results, result);
+	g_ptr_array_add(listings->results, result);
 	return result;
 }
 
-static void names_keep(struct answers *answers, const struct listing *listing, const char *probe)
+static void names_keep(struct listings *listings, const struct listing *listing, const char *probe)
 {
 	struct hearing *hearing = g_new(struct hearing, 1);
 	GHashTableIter names;
 	void *name;
 
-	*hearing = (struct hearing){ probe, answers->asked_ms };
-	g_ptr_array_add(answers->hearings, hearing);
+	*hearing = (struct hearing){ probe, listings->asked_ms };
+	g_ptr_array_add(listings->hearings, hearing);
 
 	g_hash_table_iter_init(&names, listing->ids);
 	while (g_hash_table_iter_next(&names, &name, NULL))
-		if (answers_listed_ms(answers, name) < hearing->asked_ms)
-			g_hash_table_insert(answers->listed, g_strdup(name), hearing);
+		if (listings_listed_ms(listings, name) < hearing->asked_ms)
+			g_hash_table_insert(listings->listed, g_strdup(name), hearing);
 }
 
-static void question_collect(struct answers *answers, struct question *question)
+static void question_collect(struct listings *listings, struct question *question)
 {
 	struct probe_result *result = question->result;
 
 	if (question->started)
 		pthread_join(question->thread, NULL);
 	for (guint i = 0; i < question->listings->len; i++) {
-		names_keep(answers, question->listings->pdata[i], result->name);
+		names_keep(listings, question->listings->pdata[i], result->name);
 		listing_free(question->listings->pdata[i]);
 	}
 	g_ptr_array_unref(question->listings);
 	if (question->started)
-		names_keep(answers, result->listing, result->name);
-	result->round = answers->round;
-	answers->answered += !result->failure && !result->retired;
-	if (result->failure && !answers->failed)
-		answers->failed = result->name;
+		names_keep(listings, result->listing, result->name);
+	result->round = listings->round;
+	listings->answered += !result->failure && !result->retired;
+	if (result->failure && !listings->failed)
+		listings->failed = result->name;
 }
 
-void answers_reuse(struct answers *answers, gint64 asked_ms, gint64 answered_ms)
+void listings_reuse(struct listings *listings, gint64 asked_ms, gint64 answered_ms)
 {
-	answers->reuse_asked_ms = asked_ms;
-	answers->reuse_answered_ms = answered_ms;
+	listings->reuse_asked_ms = asked_ms;
+	listings->reuse_answered_ms = answered_ms;
 }
 
 /* One that has retired was not asked at all, and under another `pid` it may run. */
-static bool is_reusable(const struct answers *answers, const struct probe_result *result)
+static bool is_reusable(const struct listings *listings, const struct probe_result *result)
 {
-	return answers->reuse_asked_ms && !result->retired &&
-	       result->asked_ms > answers->reuse_asked_ms &&
-	       result->asked_ms + result->duration_ms > answers->reuse_answered_ms;
+	return listings->reuse_asked_ms && !result->retired &&
+	       result->asked_ms > listings->reuse_asked_ms &&
+	       result->asked_ms + result->duration_ms > listings->reuse_answered_ms;
 }
 
-void answers_ask(struct answers *answers, const GPtrArray *probes, enum answers_tries tries,
-		 gint64 deadline_ms, daemon_looker *look, const void *data)
+void listings_ask(struct listings *listings, const GPtrArray *probes, enum listings_tries tries,
+		  gint64 deadline_ms, daemon_looker *look, const void *data)
 {
 	g_autofree struct question *questions = g_new0(struct question, probes->len);
 
-	answers->failed = NULL;
-	answers->answered = 0;
-	answers->round++;
-	answers->asked_ms = clock_boot_ms();
+	listings->failed = NULL;
+	listings->answered = 0;
+	listings->round++;
+	listings->asked_ms = clock_boot_ms();
 	for (guint i = 0; i < probes->len; i++) {
 		const struct probe *probe = probes->pdata[i];
 
@@ -241,52 +241,52 @@ void answers_ask(struct answers *answers, const GPtrArray *probes, enum answers_
 			.position = i,
 			.look = look,
 			.data = data,
-			.result = result_for(answers, probe),
-			.tries = tries == ANSWERS_ONE_TRY ? 1 : 1 + probe->retries,
+			.result = result_for(listings, probe),
+			.tries = tries == LISTINGS_ONE_TRY ? 1 : 1 + probe->retries,
 			.deadline_ms = deadline_ms,
 			.listings = g_ptr_array_new(),
 		};
 
 		struct probe_result *result = questions[i].result;
 		result->pid = probe->pid;
-		if (result->failure || is_reusable(answers, result))
+		if (result->failure || is_reusable(listings, result))
 			continue;
-		result->asked_ms = answers->asked_ms;
+		result->asked_ms = listings->asked_ms;
 		question_start(&questions[i]);
 	}
 	for (guint i = 0; i < probes->len; i++)
-		question_collect(answers, &questions[i]);
-	answers->answered_ms = clock_boot_ms();
+		question_collect(listings, &questions[i]);
+	listings->answered_ms = clock_boot_ms();
 	for (guint i = 0; i < probes->len; i++) {
 		const struct probe_result *result = questions[i].result;
 
 		if (questions[i].started || result->failure)
 			continue;
-		answers->asked_ms = MIN(answers->asked_ms, result->asked_ms);
-		answers->answered_ms =
-			MIN(answers->answered_ms, result->asked_ms + result->duration_ms);
+		listings->asked_ms = MIN(listings->asked_ms, result->asked_ms);
+		listings->answered_ms =
+			MIN(listings->answered_ms, result->asked_ms + result->duration_ms);
 	}
-	answers_reuse(answers, 0, 0);
+	listings_reuse(listings, 0, 0);
 }
 
-const char *answers_list(const struct answers *answers, const char *name)
+const char *listings_list(const struct listings *listings, const char *name)
 {
-	const struct hearing *hearing = name ? g_hash_table_lookup(answers->listed, name) : NULL;
+	const struct hearing *hearing = name ? g_hash_table_lookup(listings->listed, name) : NULL;
 
 	return hearing ? hearing->probe : NULL;
 }
 
-gint64 answers_listed_ms(const struct answers *answers, const char *name)
+gint64 listings_listed_ms(const struct listings *listings, const char *name)
 {
-	const struct hearing *hearing = name ? g_hash_table_lookup(answers->listed, name) : NULL;
+	const struct hearing *hearing = name ? g_hash_table_lookup(listings->listed, name) : NULL;
 
 	return hearing ? hearing->asked_ms : -1;
 }
 
-const char *answers_print(const struct answers *answers, const char *field)
+const char *listings_print(const struct listings *listings, const char *field)
 {
-	for (guint i = 0; field && i < answers->results->len; i++) {
-		const struct probe_result *result = answers->results->pdata[i];
+	for (guint i = 0; field && i < listings->results->len; i++) {
+		const struct probe_result *result = listings->results->pdata[i];
 
 		if (g_hash_table_contains(result->listing->fields, field))
 			return result->name;
@@ -294,10 +294,10 @@ const char *answers_print(const struct answers *answers, const char *field)
 	return NULL;
 }
 
-const char *answers_mention(const struct answers *answers, const char *name)
+const char *listings_mention(const struct listings *listings, const char *name)
 {
-	for (guint i = 0; name && i < answers->results->len; i++) {
-		const struct probe_result *result = answers->results->pdata[i];
+	for (guint i = 0; name && i < listings->results->len; i++) {
+		const struct probe_result *result = listings->results->pdata[i];
 
 		if (listing_mentions(result->listing, name))
 			return result->name;

@@ -4,19 +4,19 @@
 #include "snapshot/store/journal.h"
 #include "snapshot/store/runs.h"
 
-enum occasion_kind {
-	OCCASION_ORPHANS,    /* `reap`: all agents, with no snapshot */
-	OCCASION_RUN,	     /* `sweep`: all agents, against a run's snapshot */
-	OCCASION_DEAD_RUN,   /* `reap`: the agents that a dead run wrote to */
-	OCCASION_UNFINISHED, /* the agents of removals that were cut off or failed */
+enum request_kind {
+	REQUEST_ORPHANS,    /* `reap`: all agents, with no snapshot */
+	REQUEST_RUN,	    /* `sweep`: all agents, against a run's snapshot */
+	REQUEST_DEAD_RUN,   /* `reap`: the agents that a dead run wrote to */
+	REQUEST_UNFINISHED, /* the agents of removals that were cut off or failed */
 };
 
-struct occasion {
-	enum occasion_kind kind;
+struct request {
+	enum request_kind kind;
 	struct store *store;
 	const struct scope *scope;
 	struct run *run;	     /* NULL for orphans, and where a removal's run is gone */
-	const GPtrArray *unfinished; /* for OCCASION_UNFINISHED: removals, each of another agent */
+	const GPtrArray *unfinished; /* for REQUEST_UNFINISHED: removals, each of another agent */
 	gint64 quiet_since_ms; /* since then no maker has run, so a later answer will do; or 0 */
 	gint64 deadline_ms;
 	const GArray *would_end; /* in a dry run, the processes that count as gone; may be NULL */

@@ -1,4 +1,4 @@
-#include "sweep/kinds/departures.h"
+#include "sweep/kinds/row_deletions.h"
 
 #include "snapshot/host/saved_rows.h"
 
@@ -11,32 +11,32 @@ struct passage {
 	bool noted;	 /* whether each is told what it lost */
 };
 
-struct departure *departure_new(const struct account_files *files, const char *saved)
+struct row_deletion *row_deletion_new(const struct account_files *files, const char *saved)
 {
 	char *user = rows_user(saved);
 
 	if (!user)
 		return NULL;
 
-	struct departure *departure = g_new0(struct departure, 1);
+	struct row_deletion *row_deletion = g_new0(struct row_deletion, 1);
 	g_autofree char *uid = rows_saved_field(saved, FILE_PASSWD, FIELD_ID);
-	departure->user = user;
-	departure->uid = g_ascii_strtoll(uid, NULL, 10);
-	departure->gid = row_named(files, FILE_PASSWD, user)
-				 ? rows_private_gid(files, user)
-				 : rows_saved_field(saved, FILE_GROUP, FIELD_ID);
+	row_deletion->user = user;
+	row_deletion->uid = g_ascii_strtoll(uid, NULL, 10);
+	row_deletion->gid = row_named(files, FILE_PASSWD, user)
+				    ? rows_private_gid(files, user)
+				    : rows_saved_field(saved, FILE_GROUP, FIELD_ID);
 	if (strstr(saved, "\n" ROWS_OLDER))
-		departure->group_stays = "it may be older than the account";
-	return departure;
+		row_deletion->group_stays = "it may be older than the account";
+	return row_deletion;
 }
 
-void departure_free(struct departure *departure)
+void row_deletion_free(struct row_deletion *row_deletion)
 {
 	for (enum account_file file = 0; file < ACCOUNT_FILE_COUNT; file++)
-		g_clear_pointer(&departure->left_groups[file], g_ptr_array_unref);
-	g_free(departure->user);
-	g_free(departure->gid);
-	g_free(departure);
+		g_clear_pointer(&row_deletion->left_groups[file], g_ptr_array_unref);
+	g_free(row_deletion->user);
+	g_free(row_deletion->gid);
+	g_free(row_deletion);
 }
 
 static bool has_staying_member(const char *group, GHashTable *by_user)
@@ -65,31 +65,32 @@ static bool is_primary_for_others(const struct account_files *files, const char 
 }
 
 static const char *group_why_kept(const struct account_files *files,
-				  const struct departure *departure, GHashTable *by_user)
+				  const struct row_deletion *row_deletion, GHashTable *by_user)
 {
-	const char *group = row_named(files, FILE_GROUP, departure->user);
+	const char *group = row_named(files, FILE_GROUP, row_deletion->user);
 
 	if (!group)
 		return NULL;
-	if (!departure->gid || !row_field_is(group, FIELD_ID, departure->gid))
+	if (!row_deletion->gid || !row_field_is(group, FIELD_ID, row_deletion->gid))
 		return "it was not the account's primary group";
 	if (has_staying_member(group, by_user))
 		return "it has other members";
-	if (is_primary_for_others(files, departure->gid, by_user))
+	if (is_primary_for_others(files, row_deletion->gid, by_user))
 		return GROUP_IS_ANOTHERS;
-	return departure->group_stays;
+	return row_deletion->group_stays;
 }
 
-static struct departure *departure_of(const struct passage *passage, const char *name)
+static struct row_deletion *row_deletion_of(const struct passage *passage, const char *name)
 {
-	struct departure *departure = g_hash_table_lookup(passage->by_user, name);
+	struct row_deletion *row_deletion = g_hash_table_lookup(passage->by_user, name);
 
-	return departure && departure->turn <= passage->turns ? departure : NULL;
+	return row_deletion && row_deletion->turn <= passage->turns ? row_deletion : NULL;
 }
 
-static void membership_note(struct departure *departure, enum account_file file, const char *group)
+static void membership_note(struct row_deletion *row_deletion, enum account_file file,
+			    const char *group)
 {
-	GPtrArray **groups = &departure->left_groups[file];
+	GPtrArray **groups = &row_deletion->left_groups[file];
 
 	if (!*groups)
 		*groups = g_ptr_array_new_with_free_func(g_free);
@@ -108,7 +109,7 @@ static void list_thin(struct passage *passage, GString *row, unsigned field, con
 	g_autoptr(GString) staying = g_string_new(NULL);
 	gssize at = start - row->str, length = (gssize)strlen(names);
 	for (char *rest = names, *name; (name = strsep(&rest, ","));) {
-		struct departure *member = departure_of(passage, name);
+		struct row_deletion *member = row_deletion_of(passage, name);
 
 		if (!member) {
 			g_string_append(g_string_append_c(staying, ','), name);
@@ -126,7 +127,7 @@ static char *row_pass(struct passage *passage, const char *row)
 {
 	bool is_group = passage->file == FILE_GROUP || passage->file == FILE_GSHADOW;
 	g_autofree char *name = row_field_dup(row, FIELD_NAME);
-	struct departure *owner = departure_of(passage, name);
+	struct row_deletion *owner = row_deletion_of(passage, name);
 
 	if (owner && (!is_group || (owner->gid && !owner->group_stays))) {
 		passage->last_turn = MAX(passage->last_turn, owner->turn);
@@ -173,20 +174,20 @@ static void file_pass(struct account_files *files, enum account_file file, GHash
 	account_files_note_edit(files, file);
 }
 
-void departures_apply(struct account_files *files, const GPtrArray *departures)
+void row_deletions_apply(struct account_files *files, const GPtrArray *row_deletions)
 {
 	g_autoptr(GHashTable) by_user = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (guint i = 0; i < departures->len; i++) {
-		struct departure *departure = departures->pdata[i];
+	for (guint i = 0; i < row_deletions->len; i++) {
+		struct row_deletion *row_deletion = row_deletions->pdata[i];
 
-		departure->turn = i + 1;
-		g_hash_table_insert(by_user, departure->user, departure);
+		row_deletion->turn = i + 1;
+		g_hash_table_insert(by_user, row_deletion->user, row_deletion);
 	}
-	for (guint i = 0; i < departures->len; i++) {
-		struct departure *departure = departures->pdata[i];
+	for (guint i = 0; i < row_deletions->len; i++) {
+		struct row_deletion *row_deletion = row_deletions->pdata[i];
 
-		departure->group_stays = group_why_kept(files, departure, by_user);
+		row_deletion->group_stays = group_why_kept(files, row_deletion, by_user);
 	}
 	for (enum account_file file = 0; file < ACCOUNT_FILE_COUNT; file++)
 		if (files->lines[file])

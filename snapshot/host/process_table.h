@@ -4,7 +4,7 @@
 #include "snapshot/host/process.h"
 
 /* Remembers the processes that concern no agent, so that a second look at them is cheap. */
-struct census;
+struct process_table;
 
 enum standing {
 	STANDING_BLOCKING_STRANGER, /* shares the host's root directory, so userdel would refuse */
@@ -13,40 +13,43 @@ enum standing {
 	STANDING_UNRELATED,
 };
 
-struct census_subject {
+struct process_table_subject {
 	uid_t uid;
 	gint64 born_ms; /* when its oldest part appeared, since boot; negative if before */
 };
 
 /* Called for each related process. proc_fd is its /proc directory, which serves as a pidfd. */
-typedef void (*census_visitor)(const struct process *process, enum standing standing, int proc_fd,
-			       void *data);
+typedef void (*process_table_visitor)(const struct process *process, enum standing standing,
+				      int proc_fd, void *data);
 
-struct census *census_new(void);
-void census_free(struct census *census);
+struct process_table *process_table_new(void);
+void process_table_free(struct process_table *process_table);
 
-struct census_question {
-	struct census_subject subject;
+struct process_table_question {
+	struct process_table_subject subject;
 	void *data;    /* for the visitor */
 	GError *error; /* set if a process that may be related cannot be examined */
 };
 
-/* One scan of /proc for any number of uids. With none, it only brings the census up to date. */
-bool census_visit(struct census *census, struct census_question *questions, guint count,
-		  census_visitor visit, GError **error);
+/* One scan of /proc for any number of uids. With none, it only brings the process table up to date.
+ */
+bool process_table_visit(struct process_table *process_table,
+			 struct process_table_question *questions, guint count,
+			 process_table_visitor visit, GError **error);
 
 /*
  * Visits only those processes that were related to this uid at an earlier scan. Each is
  * examined afresh, but a newcomer is missed, so this never proves that none is left.
  */
-bool census_recall(struct census *census, const struct census_subject *subject,
-		   census_visitor visit, void *data, GError **error);
+bool process_table_recall(struct process_table *process_table,
+			  const struct process_table_subject *subject, process_table_visitor visit,
+			  void *data, GError **error);
 
 /*
  * How many processes a uid has, of any age, outside other people's containers; -1 if one cannot be
  * examined. It recalls, so any number of uids cost one scan of /proc.
  */
-int census_count(struct census *census, uid_t uid);
+int process_table_count(struct process_table *process_table, uid_t uid);
 
 /* Makes the next visit examine every process in full. */
-void census_forget(struct census *census);
+void process_table_forget(struct process_table *process_table);

@@ -23,22 +23,23 @@ void location_add(GArray *locations, struct location location);
 /* Whether `inner` is `outer` or lies below it. If `outer` has no device, whether it could. */
 bool location_is_within(const struct location *inner, const struct location *outer);
 
-typedef struct view View;
+typedef struct mount_view MountView;
 
-struct view *view_read(pid_t pid, GError **error);
-void view_free(struct view *view);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
+struct mount_view *mount_view_read(pid_t pid, GError **error);
+void mount_view_free(struct mount_view *view);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountView, mount_view_free)
 
-const GArray *view_mounts(const struct view *view);
+const GArray *mount_view_mounts(const struct mount_view *view);
 /* NULL if the table has no such mount. */
-const struct mount_point *view_mount_by_id(const struct view *view, int id);
+const struct mount_point *mount_view_mount_by_id(const struct mount_view *view, int id);
 
 /* These go by the text of a resolved path. The mount is NULL if the table leaves it out. */
-const struct mount_point *view_mount_of(const struct view *view, const char *real);
-struct location view_locate(const struct view *view, const char *real);
+const struct mount_point *mount_view_mount_of(const struct mount_view *view, const char *real);
+struct location mount_view_locate(const struct mount_view *view, const char *real);
 /* The directory that a mount covers. */
-struct location view_locate_covered(const struct view *view, const struct mount_point *point);
+struct location mount_view_locate_covered(const struct mount_view *view,
+					  const struct mount_point *point);
 
 /* These two look at files, but at none on a mount that may stall. */
-char *view_resolve(const struct view *view, const char *path);
-bool view_may_have(const struct view *view, const char *real);
+char *mount_view_resolve(const struct mount_view *view, const char *path);
+bool mount_view_may_have(const struct mount_view *view, const char *real);

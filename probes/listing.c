@@ -1,4 +1,4 @@
-#include "probes/answer.h"
+#include "probes/listing.h"
 
 #include "policy/base/fault.h"
 #include "policy/base/text.h"
@@ -90,8 +90,8 @@ static bool capture(const GRegex *regex, const char *line, char **group, GError 
 static bool name_add(GHashTable *set, char *name, GError **error)
 {
 	g_hash_table_add(set, name);
-	return g_hash_table_size(set) <= ANSWER_LIMIT_NAMES ||
-	       fault(error, "its answer has more than the limit of %d names", ANSWER_LIMIT_NAMES);
+	return g_hash_table_size(set) <= LISTING_LIMIT_NAMES ||
+	       fault(error, "its answer has more than the limit of %d names", LISTING_LIMIT_NAMES);
 }
 
 static bool words_add(GHashTable *words, const char *text, GError **error)
@@ -109,7 +109,7 @@ static bool words_add(GHashTable *words, const char *text, GError **error)
 static void fields_add(GHashTable *fields, const char *text)
 {
 	while (*(text += strspn(text, SEPARATORS)) &&
-	       g_hash_table_size(fields) < ANSWER_LIMIT_NAMES) {
+	       g_hash_table_size(fields) < LISTING_LIMIT_NAMES) {
 		size_t length = strcspn(text, SEPARATORS);
 		bool ends_sentence =
 			length > 1 && text[length - 1] == '.' && text[length - 2] != '.';
@@ -163,7 +163,7 @@ static char *first_line(const char *text)
 	return g_strchomp(g_strndup(text, MIN(strcspn(text, "\n"), QUOTE_BYTES)));
 }
 
-bool answer_read(const struct probe *probe, GString *text, struct listing *listing, GError **error)
+bool listing_read(const struct probe *probe, GString *text, struct listing *listing, GError **error)
 {
 	g_autofree char *total = NULL;
 	guint64 counted = 0;

@@ -12,11 +12,11 @@
 
 /* Under shadow's locks, before the mark is set. False if there already is one, or none can be made.
  */
-bool witness_make(gint64 mark);
+bool passwd_witness_make(gint64 mark);
 /* Under the same locks, after the rewrite. It takes the draft along, if that was never used. */
-void witness_dismiss(gint64 mark);
+void passwd_witness_dismiss(gint64 mark);
 /* Under the locks: deletes those whose mark no unfinished removal has. */
-void witnesses_prune(struct store *store);
+void passwd_witnesses_prune(struct store *store);
 
 /* Whether it is known that the rewrite with this mark never took the account. */
-bool witness_denies(gint64 mark, const char *user);
+bool passwd_witness_denies(gint64 mark, const char *user);

@@ -15,11 +15,11 @@ struct spared {
 				*/
 };
 
-struct sparing {
+struct process_guards {
 	const struct config *config; /* its protect lines and its probes' daemons count */
 	char *const *globs;	     /* further KIND:GLOB lines, or NULL */
 	bool any_glob;		     /* a line with no kind counts too, as `*` does */
-	struct sight *sight;
+	struct host_view *host_view;
 	GHashTable *log_readers; /* these four are sets of pids, and may be NULL */
 	GHashTable *owners;	 /* of other runs that are live */
 	GHashTable *makers;	 /* of agents that are wanted */
@@ -38,10 +38,12 @@ struct sparing {
  * Maps pids to struct spared. A tree of the processes stays as a whole, since a parent passes its
  * signal on, and a server needs its workers.
  */
-GHashTable *sparing_find(const struct sparing *sparing, const GArray *processes);
+GHashTable *process_guards_find(const struct process_guards *process_guards,
+				const GArray *processes);
 
 /* The line among the configuration's and `globs` that matches "KIND:NAME", or NULL. */
-const char *sparing_glob(const struct sparing *sparing, const char *kind, const char *name);
+const char *process_guards_glob(const struct process_guards *process_guards, const char *kind,
+				const char *name);
 
 /* Whether it is a run's watcher, Docker proxy or witness of signals. */
-bool sparing_is_ours(const struct process *process);
+bool process_guards_is_ours(const struct process *process);

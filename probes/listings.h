@@ -1,7 +1,7 @@
 /* Asks the probes, side by side, and remembers every name that they gave during one command. */
 #pragma once
 
-#include "probes/answer.h"
+#include "probes/listing.h"
 
 /* How a probe answered the last time it was asked. */
 struct probe_result {
@@ -17,7 +17,7 @@ struct probe_result {
 	struct listing *listing;
 };
 
-typedef struct answers {
+typedef struct listings {
 	GPtrArray *results;  /* struct probe_result */
 	GHashTable *listed;  /* name to the latest answer that had it */
 	GPtrArray *hearings; /* owns those */
@@ -25,9 +25,9 @@ typedef struct answers {
 	guint round;	     /* how many there have been */
 	guint answered;	     /* how many of its probes neither failed nor had retired */
 	gint64 asked_ms;     /* when the last round began: its answers are no older */
-	gint64 reuse_asked_ms, reuse_answered_ms; /* see answers_reuse() */
+	gint64 reuse_asked_ms, reuse_answered_ms; /* see listings_reuse() */
 	gint64 answered_ms;			  /* when it ended */
-} Answers;
+} Listings;
 
 enum daemon_state {
 	DAEMON_OUT_OF_SIGHT, /* there is a sign that the number cannot be checked from here */
@@ -39,24 +39,24 @@ enum daemon_state {
 /* Looks at the daemon of the probe at that position, in any thread. */
 typedef enum daemon_state daemon_looker(guint position, const void *data);
 
-enum answers_tries { ANSWERS_WITH_RETRIES, ANSWERS_ONE_TRY };
+enum listings_tries { LISTINGS_WITH_RETRIES, LISTINGS_ONE_TRY };
 
-struct answers *answers_new(void);
-void answers_free(struct answers *answers);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Answers, answers_free)
+struct listings *listings_new(void);
+void listings_free(struct listings *listings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listings, listings_free)
 
 /* One round. A probe that has used up its tries in an earlier round stays failed, unasked. */
-void answers_ask(struct answers *answers, const GPtrArray *probes, enum answers_tries tries,
-		 gint64 deadline_ms, daemon_looker *look, const void *data);
+void listings_ask(struct listings *listings, const GPtrArray *probes, enum listings_tries tries,
+		  gint64 deadline_ms, daemon_looker *look, const void *data);
 
 /* The next round leaves alone each probe that was asked, and that answered, after these times. */
-void answers_reuse(struct answers *answers, gint64 asked_ms, gint64 answered_ms);
+void listings_reuse(struct listings *listings, gint64 asked_ms, gint64 answered_ms);
 
 /* The probe that listed the name, or NULL. */
-const char *answers_list(const struct answers *answers, const char *name);
+const char *listings_list(const struct listings *listings, const char *name);
 /* A probe without a total whose latest answer had the name as a word, or NULL. */
-const char *answers_mention(const struct answers *answers, const char *name);
+const char *listings_mention(const struct listings *listings, const char *name);
 /* The same for one of the answer's `fields`. */
-const char *answers_print(const struct answers *answers, const char *field);
+const char *listings_print(const struct listings *listings, const char *field);
 /* When the latest round that listed the name began, or -1. */
-gint64 answers_listed_ms(const struct answers *answers, const char *name);
+gint64 listings_listed_ms(const struct listings *listings, const char *name);

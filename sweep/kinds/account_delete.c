@@ -1,4 +1,4 @@
-#include "sweep/kinds/release.h"
+#include "sweep/kinds/account_delete.h"
 
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
@@ -6,7 +6,7 @@
 #include "snapshot/host/occupants.h"
 #include "snapshot/host/place.h"
 #include "snapshot/host/saved_rows.h"
-#include "snapshot/store/witness.h"
+#include "snapshot/store/passwd_witness.h"
 #include "sweep/kinds/account_edits.h"
 #include "sweep/kinds/account_files.h"
 #include "sweep/kinds/account_notices.h"
@@ -16,15 +16,15 @@
 /* How long useradd may be kept waiting for a check, whose probes may in turn wait for useradd. */
 #define LONGEST_TURN_MS SECOND_MS
 
-void release_repeat(struct target *target, enum phase phase)
+void account_delete_repeat(struct target *target, enum phase phase)
 {
 	target->prepared = false;
 	target->next = phase;
 }
 
-bool release_goes_on(const struct target *target)
+bool account_delete_goes_on(const struct target *target)
 {
-	return target->failure->len == 0 && target->next > PHASE_RELEASE;
+	return target->failure->len == 0 && target->next > PHASE_DELETE_ACCOUNT;
 }
 
 /* All of its files have gone by now, so a home at the old place is a new account's. */
@@ -37,7 +37,7 @@ static bool home_is_back(const struct removal *removal)
 	return false;
 }
 
-bool release_is_timely(const struct site *site, struct target *target, guint batch_size)
+bool account_delete_is_timely(const struct site *site, struct target *target, guint batch_size)
 {
 	gint64 until_ms =
 		MAX(site->fresh_until_ms, site->checked_ms + SHORTEST_WINDOW_MS + batch_size);
@@ -45,14 +45,14 @@ bool release_is_timely(const struct site *site, struct target *target, guint bat
 	if (clock_left_ms(until_ms) > 0 && !home_is_back(target->removal))
 		return true;
 	if (clock_left_ms(site->deadline_ms) > 0)
-		release_repeat(target, PHASE_RELEASE);
+		account_delete_repeat(target, PHASE_DELETE_ACCOUNT);
 	else
 		g_string_printf(target->failure, "left: the account %s, since the deadline passed",
 				target->subject.user);
 	return false;
 }
 
-void release_note_group(struct target *target, const char *why)
+void account_delete_note_group(struct target *target, const char *why)
 {
 	if (why)
 		g_string_printf(target->remark, "; the group %s stays, since %s",
@@ -63,7 +63,8 @@ void release_note_group(struct target *target, const char *why)
 static void all_fail(const GPtrArray *targets, GError **error)
 {
 	for (guint i = 0; *error && i < targets->len; i++) {
-		GError *copy = release_goes_on(targets->pdata[i]) ? g_error_copy(*error) : NULL;
+		GError *copy =
+			account_delete_goes_on(targets->pdata[i]) ? g_error_copy(*error) : NULL;
 
 		target_fail(targets->pdata[i], &copy);
 	}
@@ -73,11 +74,11 @@ static void all_fail(const GPtrArray *targets, GError **error)
 static void all_repeat(const GPtrArray *targets)
 {
 	for (guint i = 0; i < targets->len; i++)
-		if (release_goes_on(targets->pdata[i]))
-			((struct target *)targets->pdata[i])->next = PHASE_RELEASE;
+		if (account_delete_goes_on(targets->pdata[i]))
+			((struct target *)targets->pdata[i])->next = PHASE_DELETE_ACCOUNT;
 }
 
-int release_await_turn(struct site *site, const GPtrArray *targets)
+int account_delete_await_turn(struct site *site, const GPtrArray *targets)
 {
 	GError *error = NULL;
 	AUTO_FD int fd = site->turn ? account_turn_claim(g_steal_pointer(&site->turn))
@@ -88,7 +89,7 @@ int release_await_turn(struct site *site, const GPtrArray *targets)
 	for (guint i = 0; !error && i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
 
-		if (release_goes_on(target))
+		if (account_delete_goes_on(target))
 			g_string_printf(
 				target->failure,
 				"left: the account %s, since passwd was locked until the deadline",
@@ -104,8 +105,8 @@ int release_await_turn(struct site *site, const GPtrArray *targets)
  */
 static struct account_files *files_take(struct site *site, const GPtrArray *targets, GError **error)
 {
-	gint64 patience_ms = clock_boot_ms() + RELEASE_PATIENCE_MS;
-	AUTO_FD int fd = release_await_turn(site, targets);
+	gint64 patience_ms = clock_boot_ms() + ACCOUNT_DELETE_PATIENCE_MS;
+	AUTO_FD int fd = account_delete_await_turn(site, targets);
 	struct account_files *files = NULL;
 
 	if (fd < 0)
@@ -133,14 +134,14 @@ static struct account_files *files_lock(struct site *site, const GPtrArray *targ
 	for (guint i = 0; i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
 
-		if (target->subject.uid >= 0 && release_goes_on(target))
+		if (target->subject.uid >= 0 && account_delete_goes_on(target))
 			target_has_account(site->accounts, target, &error);
 		target_fail(target, &error);
 	}
 	return g_steal_pointer(&files);
 }
 
-void release_numbered_rows(struct site *site, const GPtrArray *all)
+void account_delete_numbered_rows(struct site *site, const GPtrArray *all)
 {
 	g_autoptr(GPtrArray) targets = g_ptr_array_new();
 	g_autoptr(GHashTable) uids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -160,12 +161,12 @@ void release_numbered_rows(struct site *site, const GPtrArray *all)
 		g_autofree char *uid = rows_number(files, *saved);
 
 		target->has_numbered_rows = false;
-		if (!uid || !release_goes_on(target) ||
+		if (!uid || !account_delete_goes_on(target) ||
 		    !accounts_find(site->accounts, target->subject.user))
 			continue;
 		target->unrecorded = rows_save_numbered(files, saved);
 		if (target->unrecorded)
-			release_repeat(target, PHASE_RELEASE);
+			account_delete_repeat(target, PHASE_DELETE_ACCOUNT);
 		else
 			g_hash_table_add(uids, g_steal_pointer(&uid));
 	}
@@ -191,9 +192,9 @@ static void occupied_hold_back(struct site *site, const GPtrArray *targets)
 
 		if (!pid)
 			continue;
-		census_forget(site->census);
-		if (++target->tries < RELEASE_TRIES && clock_left_ms(site->deadline_ms) > 0)
-			release_repeat(target, PHASE_KILL);
+		process_table_forget(site->process_table);
+		if (++target->tries < ACCOUNT_DELETE_TRIES && clock_left_ms(site->deadline_ms) > 0)
+			account_delete_repeat(target, PHASE_KILL);
 		else
 			g_string_printf(target->failure,
 					"left: the account %s, which is used by process %d",
@@ -202,16 +203,17 @@ static void occupied_hold_back(struct site *site, const GPtrArray *targets)
 	all_fail(targets, &error);
 }
 
-/* Sets the journal's mark for those with an account that go on, or else for those that do not. */
-static bool marks_write(struct site *site, const GPtrArray *targets, bool going, gint64 changed_ns,
-			GError **error)
+/* Journals the date of passwd, for those with an account that go on or else for those that do not.
+ */
+static bool passwd_times_record(struct site *site, const GPtrArray *targets, bool going,
+				gint64 changed_ns, GError **error)
 {
 	g_autoptr(GPtrArray) removals = g_ptr_array_new();
 
 	for (guint i = 0; i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
 
-		if (target->subject.uid >= 0 && release_goes_on(target) == going &&
+		if (target->subject.uid >= 0 && account_delete_goes_on(target) == going &&
 		    target->removal->passwd_changed_ns != changed_ns)
 			g_ptr_array_add(removals, target->removal);
 	}
@@ -219,9 +221,10 @@ static bool marks_write(struct site *site, const GPtrArray *targets, bool going,
 	       journal_note_userdels(site->store, removals, changed_ns, error);
 }
 
-static GPtrArray *departures_gather(struct account_files *files, const GPtrArray *targets)
+static GPtrArray *row_deletions_gather(struct account_files *files, const GPtrArray *targets)
 {
-	GPtrArray *departures = g_ptr_array_new_with_free_func((GDestroyNotify)departure_free);
+	GPtrArray *row_deletions =
+		g_ptr_array_new_with_free_func((GDestroyNotify)row_deletion_free);
 
 	for (guint i = 0; i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
@@ -230,34 +233,34 @@ static GPtrArray *departures_gather(struct account_files *files, const GPtrArray
 		bool has_successor = target->subject.uid < 0 &&
 				     row_named(files, FILE_PASSWD, target->subject.user);
 
-		if (!release_goes_on(target) || has_successor)
+		if (!account_delete_goes_on(target) || has_successor)
 			continue;
 
-		g_autoptr(Departure) departure = departure_new(files, saved);
-		if (!departure || !g_str_equal(departure->user, target->subject.user)) {
+		g_autoptr(RowDeletion) row_deletion = row_deletion_new(files, saved);
+		if (!row_deletion || !g_str_equal(row_deletion->user, target->subject.user)) {
 			if (target->subject.uid >= 0)
 				g_string_assign(target->failure, "its saved account is damaged");
 			continue;
 		}
 		if (target->group_stays)
-			departure->group_stays = target->group_stays;
-		departure->data = target;
+			row_deletion->group_stays = target->group_stays;
+		row_deletion->data = target;
 		rows_clear_numbered(files, saved);
-		g_ptr_array_add(departures, g_steal_pointer(&departure));
+		g_ptr_array_add(row_deletions, g_steal_pointer(&row_deletion));
 	}
-	return departures;
+	return row_deletions;
 }
 
 /*
  * Under the locks, so that a sweep which is killed while it waits for them leaves no mark. useradd
  * waits meanwhile, so a busy database sends them all back instead.
  */
-static bool departures_mark(struct site *site, const GPtrArray *targets, gint64 changed_ns,
-			    GError **error)
+static bool row_deletions_mark(struct site *site, const GPtrArray *targets, gint64 changed_ns,
+			       GError **error)
 {
-	gint64 patience_ms = clock_boot_ms() + RELEASE_PATIENCE_MS;
+	gint64 patience_ms = clock_boot_ms() + ACCOUNT_DELETE_PATIENCE_MS;
 	gint64 deadline_ms = store_set_deadline(site->store, patience_ms);
-	bool marked = marks_write(site, targets, true, changed_ns, error);
+	bool marked = passwd_times_record(site, targets, true, changed_ns, error);
 
 	store_set_deadline(site->store, deadline_ms);
 	if (!marked && (clock_left_ms(patience_ms) > 0 || clock_left_ms(site->deadline_ms) == 0))
@@ -266,26 +269,26 @@ static bool departures_mark(struct site *site, const GPtrArray *targets, gint64 
 	for (guint i = 0; i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
 
-		if (release_goes_on(target) && !marked)
-			release_repeat(target, PHASE_RELEASE);
-		else if (release_goes_on(target) && target->subject.uid >= 0)
-			release_is_timely(site, target, targets->len);
+		if (account_delete_goes_on(target) && !marked)
+			account_delete_repeat(target, PHASE_DELETE_ACCOUNT);
+		else if (account_delete_goes_on(target) && target->subject.uid >= 0)
+			account_delete_is_timely(site, target, targets->len);
 	}
 	return marked;
 }
 
 /* Gives those that have left passwd, though the other files may have failed. NULL for none. */
-static GPtrArray *departures_write(struct site *site, struct account_files *files,
-				   const GPtrArray *targets, gint64 before_ns, GError **error)
+static GPtrArray *row_deletions_write(struct site *site, struct account_files *files,
+				      const GPtrArray *targets, gint64 before_ns, GError **error)
 {
-	if (!departures_mark(site, targets, before_ns, error))
+	if (!row_deletions_mark(site, targets, before_ns, error))
 		return NULL;
 
-	g_autoptr(GPtrArray) departures = departures_gather(files, targets);
-	departures_apply(files, departures);
+	g_autoptr(GPtrArray) row_deletions = row_deletions_gather(files, targets);
+	row_deletions_apply(files, row_deletions);
 	if (!account_files_write_removal(files, error) && accounts_changed_ns() == before_ns)
 		return NULL;
-	return g_steal_pointer(&departures);
+	return g_steal_pointer(&row_deletions);
 }
 
 static GPtrArray *files_rewrite(struct site *site, const GPtrArray *targets, GError **error)
@@ -295,38 +298,38 @@ static GPtrArray *files_rewrite(struct site *site, const GPtrArray *targets, GEr
 
 	if (!files)
 		return NULL;
-	witnesses_prune(site->store);
+	passwd_witnesses_prune(site->store);
 
-	bool has_witness = witness_make(before_ns);
-	GPtrArray *departures = departures_write(site, files, targets, before_ns, error);
+	bool has_witness = passwd_witness_make(before_ns);
+	GPtrArray *row_deletions = row_deletions_write(site, files, targets, before_ns, error);
 	if (has_witness)
-		witness_dismiss(before_ns);
-	return departures;
+		passwd_witness_dismiss(before_ns);
+	return row_deletions;
 }
 
-void release_by_rewrite(struct site *site, const GPtrArray *targets)
+void account_delete_by_rewrite(struct site *site, const GPtrArray *targets)
 {
-	g_autoptr(GPtrArray) departures = NULL;
+	g_autoptr(GPtrArray) row_deletions = NULL;
 	g_autoptr(GError) unmarked = NULL;
 	GError *error = NULL;
 
 	occupied_hold_back(site, targets);
-	departures = files_rewrite(site, targets, &error);
-	if (!departures)
+	row_deletions = files_rewrite(site, targets, &error);
+	if (!row_deletions)
 		all_fail(targets, &error);
 	/* Left standing, a mark would have an account that stays pass for a new one. */
-	if (!marks_write(site, targets, false, 0, &unmarked))
+	if (!passwd_times_record(site, targets, false, 0, &unmarked))
 		for (guint i = 0; i < targets->len; i++)
 			((struct target *)targets->pdata[i])->unrecorded |=
-				!release_goes_on(targets->pdata[i]);
-	if (!departures || departures->len == 0)
+				!account_delete_goes_on(targets->pdata[i]);
+	if (!row_deletions || row_deletions->len == 0)
 		return;
 	notices_flush_caches();
-	notices_send(departures, !error);
-	for (guint i = 0; i < departures->len; i++) {
-		const struct departure *departure = departures->pdata[i];
+	notices_send(row_deletions, !error);
+	for (guint i = 0; i < row_deletions->len; i++) {
+		const struct row_deletion *row_deletion = row_deletions->pdata[i];
 
-		release_note_group(departure->data, departure->group_stays);
+		account_delete_note_group(row_deletion->data, row_deletion->group_stays);
 	}
 	all_fail(targets, &error);
 }

@@ -1,4 +1,4 @@
-#include "snapshot/host/census.h"
+#include "snapshot/host/process_table.h"
 
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
@@ -27,46 +27,46 @@ struct entry {
 	int unreadable;	    /* the errno that hid its namespaces, or 0 */
 };
 
-struct census {
+struct process_table {
 	GHashTable *entries; /* pid to struct entry */
 	GHashTable *by_uid;  /* uid to the set of pids that have had it as a tie */
 	struct statx users, pids, mounts, root;
 };
 
 struct visit {
-	struct census *census;
-	const struct census_subject *subject;
-	census_visitor visitor;
+	struct process_table *process_table;
+	const struct process_table_subject *subject;
+	process_table_visitor visitor;
 	void *data;
 	GArray *elders; /* struct process: those with its uid that are older than it */
 	GError **error;
 };
 
-struct census *census_new(void)
+struct process_table *process_table_new(void)
 {
-	struct census *census = g_new0(struct census, 1);
+	struct process_table *process_table = g_new0(struct process_table, 1);
 
-	census->entries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	census->by_uid =
+	process_table->entries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	process_table->by_uid =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-	place_stat_target(AT_FDCWD, "/proc/self/ns/user", &census->users);
-	place_stat_target(AT_FDCWD, "/proc/self/ns/pid", &census->pids);
-	place_stat_target(AT_FDCWD, "/proc/self/ns/mnt", &census->mounts);
-	place_stat_target(AT_FDCWD, "/", &census->root);
-	return census;
+	place_stat_target(AT_FDCWD, "/proc/self/ns/user", &process_table->users);
+	place_stat_target(AT_FDCWD, "/proc/self/ns/pid", &process_table->pids);
+	place_stat_target(AT_FDCWD, "/proc/self/ns/mnt", &process_table->mounts);
+	place_stat_target(AT_FDCWD, "/", &process_table->root);
+	return process_table;
 }
 
-void census_forget(struct census *census)
+void process_table_forget(struct process_table *process_table)
 {
-	g_hash_table_remove_all(census->entries);
-	g_hash_table_remove_all(census->by_uid);
+	g_hash_table_remove_all(process_table->entries);
+	g_hash_table_remove_all(process_table->by_uid);
 }
 
-void census_free(struct census *census)
+void process_table_free(struct process_table *process_table)
 {
-	g_hash_table_unref(census->by_uid);
-	g_hash_table_unref(census->entries);
-	g_free(census);
+	g_hash_table_unref(process_table->by_uid);
+	g_hash_table_unref(process_table->entries);
+	g_free(process_table);
 }
 
 /* Takes a namespace, and gives its ancestor just below `ours`, or -1 if it is not below. */
@@ -88,9 +88,10 @@ static int namespace_top(int fd, const struct statx *ours)
 }
 
 /* Takes a user namespace. Only the outermost counts: a uid inside a container proves nothing. */
-static uid_t namespace_owner(const struct census *census, int users_fd, guint64 *inode)
+static uid_t namespace_owner(const struct process_table *process_table, int users_fd,
+			     guint64 *inode)
 {
-	AUTO_FD int top_fd = namespace_top(users_fd, &census->users);
+	AUTO_FD int top_fd = namespace_top(users_fd, &process_table->users);
 	uid_t owner = NOBODY;
 	struct statx status;
 
@@ -109,7 +110,8 @@ static enum answer differs(int proc_fd, const char *link, const struct statx *ou
 }
 
 /* False if it has exited, or is a thread of another process. */
-static bool entry_read(const struct census *census, pid_t pid, int proc_fd, struct entry *entry)
+static bool entry_read(const struct process_table *process_table, pid_t pid, int proc_fd,
+		       struct entry *entry)
 {
 	g_autoptr(GString) status = descriptor_read_at(proc_fd, "status", (size_t)1 << 20);
 	const char *group = status ? strstr(status->str, "\nTgid:") : NULL;
@@ -121,28 +123,30 @@ static bool entry_read(const struct census *census, pid_t pid, int proc_fd, stru
 	for (int tie = TIE_REAL; tie <= TIE_SAVED; tie++)
 		entry->ties[tie] = (uid_t)g_ascii_strtoull(uids, &uids, 10);
 
-	enum answer foreign = differs(proc_fd, "ns/user", &census->users);
+	enum answer foreign = differs(proc_fd, "ns/user", &process_table->users);
 	entry->unreadable = foreign == ANSWER_UNKNOWN ? errno : 0;
 	entry->foreign_users = foreign == ANSWER_YES;
 	entry->ties[TIE_NAMESPACE] =
 		entry->foreign_users
-			? namespace_owner(census, openat(proc_fd, "ns/user", O_RDONLY | O_CLOEXEC),
+			? namespace_owner(process_table,
+					  openat(proc_fd, "ns/user", O_RDONLY | O_CLOEXEC),
 					  &entry->container)
 			: NOBODY;
 	return true;
 }
 
-static void entry_keep(struct census *census, pid_t pid, const struct entry *entry)
+static void entry_keep(struct process_table *process_table, pid_t pid, const struct entry *entry)
 {
-	g_hash_table_insert(census->entries, GINT_TO_POINTER(pid), g_memdup2(entry, sizeof *entry));
+	g_hash_table_insert(process_table->entries, GINT_TO_POINTER(pid),
+			    g_memdup2(entry, sizeof *entry));
 	for (int tie = 0; tie < TIES; tie++) {
-		GHashTable *pids =
-			g_hash_table_lookup(census->by_uid, GUINT_TO_POINTER(entry->ties[tie]));
+		GHashTable *pids = g_hash_table_lookup(process_table->by_uid,
+						       GUINT_TO_POINTER(entry->ties[tie]));
 
 		if (!pids) {
 			pids = g_hash_table_new(NULL, NULL);
-			g_hash_table_insert(census->by_uid, GUINT_TO_POINTER(entry->ties[tie]),
-					    pids);
+			g_hash_table_insert(process_table->by_uid,
+					    GUINT_TO_POINTER(entry->ties[tie]), pids);
 		}
 		g_hash_table_add(pids, GINT_TO_POINTER(pid));
 	}
@@ -151,20 +155,20 @@ static void entry_keep(struct census *census, pid_t pid, const struct entry *ent
 static bool is_in_strange_container(const struct visit *visit, int proc_fd,
 				    const struct entry *entry)
 {
-	const struct census *census = visit->census;
+	const struct process_table *process_table = visit->process_table;
 
-	if (differs(proc_fd, "ns/pid", &census->pids) == ANSWER_YES) {
+	if (differs(proc_fd, "ns/pid", &process_table->pids) == ANSWER_YES) {
 		AUTO_FD int top_fd = namespace_top(openat(proc_fd, "ns/pid", O_RDONLY | O_CLOEXEC),
-						   &census->pids);
+						   &process_table->pids);
 
-		return top_fd < 0 || namespace_owner(census, ioctl(top_fd, NS_GET_USERNS), NULL) !=
-					     visit->subject->uid;
+		return top_fd < 0 || namespace_owner(process_table, ioctl(top_fd, NS_GET_USERNS),
+						     NULL) != visit->subject->uid;
 	}
 	if (entry->foreign_users)
 		return entry->ties[TIE_NAMESPACE] != visit->subject->uid;
 	/* A service's private /tmp, or a chroot, changes only one of the two. */
-	return differs(proc_fd, "ns/mnt", &census->mounts) == ANSWER_YES &&
-	       differs(proc_fd, "root", &census->root) == ANSWER_YES;
+	return differs(proc_fd, "ns/mnt", &process_table->mounts) == ANSWER_YES &&
+	       differs(proc_fd, "root", &process_table->root) == ANSWER_YES;
 }
 
 /* The links of a process whose first thread has exited are found under any other thread. */
@@ -194,13 +198,14 @@ static bool is_elder(const struct visit *visit, const struct process *process)
 	return process->start_ms < visit->subject->born_ms - OLDER_MARGIN_MS;
 }
 
-static bool shares_jail(const struct census *census, int proc_fd, pid_t other)
+static bool shares_jail(const struct process_table *process_table, int proc_fd, pid_t other)
 {
 	AUTO_FD int other_fd = process_open(other);
 	struct statx jail;
 
 	return other_fd >= 0 && place_stat_target(other_fd, "root", &jail) &&
-	       !place_is_same(&jail, &census->root) && differs(proc_fd, "root", &jail) == ANSWER_NO;
+	       !place_is_same(&jail, &process_table->root) &&
+	       differs(proc_fd, "root", &jail) == ANSWER_NO;
 }
 
 /* The uid's earlier holder may have left a service that still starts young workers. */
@@ -211,11 +216,11 @@ static bool is_elders_kin(const struct visit *visit, int proc_fd, const struct e
 
 	for (guint i = 0; i < visit->elders->len; i++) {
 		const struct process *elder = &g_array_index(visit->elders, struct process, i);
-		const struct entry *its =
-			g_hash_table_lookup(visit->census->entries, GINT_TO_POINTER(elder->pid));
+		const struct entry *its = g_hash_table_lookup(visit->process_table->entries,
+							      GINT_TO_POINTER(elder->pid));
 
 		if (process_is_among(elder, line) ||
-		    shares_jail(visit->census, proc_fd, elder->pid) ||
+		    shares_jail(visit->process_table, proc_fd, elder->pid) ||
 		    (its && its->container && its->container == entry->container))
 			return true;
 	}
@@ -235,7 +240,7 @@ static enum standing standing_find(const struct visit *visit, int proc_fd,
 		       is_elders_kin(visit, thread_fd, entry, process->pid) ||
 		       is_in_strange_container(visit, thread_fd, entry);
 	/* Asked last, since every link above reads as "no different" once it is exiting. */
-	enum answer jailed = differs(thread_fd, "root", &visit->census->root);
+	enum answer jailed = differs(thread_fd, "root", &visit->process_table->root);
 	if (jailed == ANSWER_UNKNOWN)
 		return STANDING_UNRELATED;
 	if (!strange)
@@ -273,7 +278,8 @@ static const struct visit *visit_at(GHashTable *visits, const struct entry *entr
 	return visits ? g_hash_table_lookup(visits, GUINT_TO_POINTER(entry->ties[tie])) : NULL;
 }
 
-static bool process_examine(struct census *census, GHashTable *visits, pid_t pid, GError **error)
+static bool process_examine(struct process_table *process_table, GHashTable *visits, pid_t pid,
+			    GError **error)
 {
 	AUTO_FD int proc_fd = process_open(pid);
 	struct entry entry = { 0 };
@@ -282,10 +288,10 @@ static bool process_examine(struct census *census, GHashTable *visits, pid_t pid
 	if (proc_fd < 0 && errno != ENOENT && errno != ESRCH)
 		return fault_errno(error, "cannot examine process %d", pid);
 	if (proc_fd < 0 || fstat(proc_fd, &directory) < 0 ||
-	    !entry_read(census, pid, proc_fd, &entry))
+	    !entry_read(process_table, pid, proc_fd, &entry))
 		return true;
 	entry.proc_inode = directory.st_ino;
-	entry_keep(census, pid, &entry);
+	entry_keep(process_table, pid, &entry);
 	for (int tie = 0; tie < TIES; tie++)
 		if (visit_at(visits, &entry, tie))
 			related_visit(visit_at(visits, &entry, tie), proc_fd, &entry, pid);
@@ -293,10 +299,11 @@ static bool process_examine(struct census *census, GHashTable *visits, pid_t pid
 }
 
 /* /proc/PID belongs to the effective uid, so one stat() shows a new process or a new uid. */
-static bool is_known_unrelated(const struct census *census, GHashTable *visits, int root_fd,
-			       pid_t pid)
+static bool is_known_unrelated(const struct process_table *process_table, GHashTable *visits,
+			       int root_fd, pid_t pid)
 {
-	const struct entry *entry = g_hash_table_lookup(census->entries, GINT_TO_POINTER(pid));
+	const struct entry *entry =
+		g_hash_table_lookup(process_table->entries, GINT_TO_POINTER(pid));
 	struct stat directory;
 	char name[16];
 
@@ -323,7 +330,8 @@ static pid_t newest_pid(void)
  * A process that forks and exits in a loop is gone before a listing reaches it. Its child has a
  * newer pid, so following the kernel's counter until it stands still catches up with it.
  */
-static bool newcomers_examine(struct census *census, GHashTable *visits, pid_t seen, GError **error)
+static bool newcomers_examine(struct process_table *process_table, GHashTable *visits, pid_t seen,
+			      GError **error)
 {
 	for (int round = 0; round < CHASE_ROUNDS; round++) {
 		pid_t newest = newest_pid();
@@ -332,14 +340,14 @@ static bool newcomers_examine(struct census *census, GHashTable *visits, pid_t s
 			break;
 		pid_t gap = newest > seen ? MIN(newest - seen, CHASE_LONGEST_GAP) : 1;
 		for (pid_t pid = newest; pid > newest - gap; pid--)
-			if (!process_examine(census, visits, pid, error))
+			if (!process_examine(process_table, visits, pid, error))
 				return false;
 		seen = newest;
 	}
 	return true;
 }
 
-static bool all_examine(struct census *census, GHashTable *visits, GError **error)
+static bool all_examine(struct process_table *process_table, GHashTable *visits, GError **error)
 {
 	pid_t seen = newest_pid();
 	AUTO_FD int root_fd = open("/proc", O_PATH | O_CLOEXEC);
@@ -348,18 +356,18 @@ static bool all_examine(struct census *census, GHashTable *visits, GError **erro
 	for (guint i = 0; pids && i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
 
-		if (!is_known_unrelated(census, visits, root_fd, pid) &&
-		    !process_examine(census, visits, pid, error))
+		if (!is_known_unrelated(process_table, visits, root_fd, pid) &&
+		    !process_examine(process_table, visits, pid, error))
 			return false;
 	}
-	return pids && newcomers_examine(census, visits, seen, error);
+	return pids && newcomers_examine(process_table, visits, seen, error);
 }
 
 /* The pids that were related to the uid when they were last examined. */
 static GList *related_pids(const struct visit *visit)
 {
-	GHashTable *pids =
-		g_hash_table_lookup(visit->census->by_uid, GUINT_TO_POINTER(visit->subject->uid));
+	GHashTable *pids = g_hash_table_lookup(visit->process_table->by_uid,
+					       GUINT_TO_POINTER(visit->subject->uid));
 
 	return pids ? g_hash_table_get_keys(pids) : NULL;
 }
@@ -367,8 +375,8 @@ static GList *related_pids(const struct visit *visit)
 /* The elders must be known before any other process is judged. */
 static bool elders_find(const struct visit *visit, GError **error)
 {
-	if (g_hash_table_size(visit->census->entries) == 0 &&
-	    !all_examine(visit->census, NULL, error))
+	if (g_hash_table_size(visit->process_table->entries) == 0 &&
+	    !all_examine(visit->process_table, NULL, error))
 		return false;
 
 	g_autoptr(GList) pids = related_pids(visit);
@@ -388,14 +396,15 @@ static void visit_free(void *data)
 	g_free(data);
 }
 
-static GHashTable *visits_new(struct census *census, struct census_question *questions, guint count,
-			      census_visitor visitor, GError **error)
+static GHashTable *visits_new(struct process_table *process_table,
+			      struct process_table_question *questions, guint count,
+			      process_table_visitor visitor, GError **error)
 {
 	g_autoptr(GHashTable) visits = g_hash_table_new_full(NULL, NULL, NULL, visit_free);
 
-	for (struct census_question *question = questions; question < questions + count;
+	for (struct process_table_question *question = questions; question < questions + count;
 	     question++) {
-		const struct visit visit = { census,
+		const struct visit visit = { process_table,
 					     &question->subject,
 					     visitor,
 					     question->data,
@@ -410,26 +419,29 @@ static GHashTable *visits_new(struct census *census, struct census_question *que
 	return g_steal_pointer(&visits);
 }
 
-bool census_visit(struct census *census, struct census_question *questions, guint count,
-		  census_visitor visitor, GError **error)
+bool process_table_visit(struct process_table *process_table,
+			 struct process_table_question *questions, guint count,
+			 process_table_visitor visitor, GError **error)
 {
-	g_autoptr(GHashTable) visits = visits_new(census, questions, count, visitor, error);
+	g_autoptr(GHashTable) visits = visits_new(process_table, questions, count, visitor, error);
 
-	return visits && all_examine(census, visits, error);
+	return visits && all_examine(process_table, visits, error);
 }
 
-bool census_recall(struct census *census, const struct census_subject *subject,
-		   census_visitor visitor, void *data, GError **error)
+bool process_table_recall(struct process_table *process_table,
+			  const struct process_table_subject *subject,
+			  process_table_visitor visitor, void *data, GError **error)
 {
-	struct census_question question = { *subject, data, NULL };
-	g_autoptr(GHashTable) visits = visits_new(census, &question, 1, visitor, error);
+	struct process_table_question question = { *subject, data, NULL };
+	g_autoptr(GHashTable) visits = visits_new(process_table, &question, 1, visitor, error);
 	g_autoptr(GList) pids =
 		visits ? related_pids(g_hash_table_lookup(visits, GUINT_TO_POINTER(subject->uid)))
 		       : NULL;
 	bool examined = visits;
 
 	for (const GList *pid = pids; pid && examined && !question.error; pid = pid->next)
-		examined = process_examine(census, visits, GPOINTER_TO_INT(pid->data), error);
+		examined =
+			process_examine(process_table, visits, GPOINTER_TO_INT(pid->data), error);
 	if (question.error)
 		g_propagate_error(error, question.error);
 	return examined && !question.error;
@@ -441,10 +453,11 @@ static void own_count(G_GNUC_UNUSED const struct process *process, enum standing
 	*(int *)data += standing == STANDING_AGENTS;
 }
 
-int census_count(struct census *census, uid_t uid)
+int process_table_count(struct process_table *process_table, uid_t uid)
 {
-	const struct census_subject since_boot = { uid, 0 };
+	const struct process_table_subject since_boot = { uid, 0 };
 	int count = 0;
 
-	return census_recall(census, &since_boot, own_count, &count, NULL) ? count : -1;
+	return process_table_recall(process_table, &since_boot, own_count, &count, NULL) ? count
+											 : -1;
 }

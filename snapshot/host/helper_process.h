@@ -7,4 +7,4 @@
  * `words` follow the program's name. It has a session of its own, and none of the caller's
  * descriptors or environment. Gives the first line of its output, or as much as came in time.
  */
-GString *attendant_start(const char *const *words, gint64 deadline_ms, GError **error);
+GString *helper_process_start(const char *const *words, gint64 deadline_ms, GError **error);

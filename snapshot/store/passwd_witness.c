@@ -1,4 +1,4 @@
-#include "snapshot/store/witness.h"
+#include "snapshot/store/passwd_witness.h"
 
 #include "policy/base/descriptor.h"
 #include "snapshot/host/accounts.h"
@@ -26,7 +26,7 @@ static bool is_draft(const char *path)
 	       witness.st_ino == draft.st_ino;
 }
 
-bool witness_make(gint64 mark)
+bool passwd_witness_make(gint64 mark)
 {
 	g_autofree char *path = path_of(mark);
 	AUTO_FD int fd = open(DRAFT, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
@@ -34,7 +34,7 @@ bool witness_make(gint64 mark)
 	return fd >= 0 && link(DRAFT, path) == 0;
 }
 
-void witness_dismiss(gint64 mark)
+void passwd_witness_dismiss(gint64 mark)
 {
 	g_autofree char *path = path_of(mark);
 	struct stat status;
@@ -45,7 +45,7 @@ void witness_dismiss(gint64 mark)
 	unlink(path);
 }
 
-void witnesses_prune(struct store *store)
+void passwd_witnesses_prune(struct store *store)
 {
 	g_autoptr(GPtrArray) marks = markers_list_names(DIRECTORY, PREFIX, NULL);
 
@@ -57,11 +57,11 @@ void witnesses_prune(struct store *store)
 				     mark);
 
 		if (sql_finish(store, NULL) && !needed)
-			witness_dismiss(mark);
+			passwd_witness_dismiss(mark);
 	}
 }
 
-bool witness_denies(gint64 mark, const char *user)
+bool passwd_witness_denies(gint64 mark, const char *user)
 {
 	g_autofree char *path = path_of(mark), *text = NULL;
 	g_autofree char *row = g_strconcat("\n", user, ":", NULL);

@@ -1,4 +1,4 @@
-#include "snapshot/host/attendant.h"
+#include "snapshot/host/helper_process.h"
 
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
@@ -25,7 +25,7 @@ static GString *line_await(int fd, gint64 deadline_ms)
 	return line;
 }
 
-GString *attendant_start(const char *const *words, gint64 deadline_ms, GError **error)
+GString *helper_process_start(const char *const *words, gint64 deadline_ms, GError **error)
 {
 	g_autoptr(GStrvBuilder) all = g_strv_builder_new();
 	char *no_environment[] = { NULL };

@@ -1,4 +1,4 @@
-#include "snapshot/host/witness.h"
+#include "snapshot/host/signal_witness.h"
 
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
@@ -30,8 +30,8 @@ static void title_set(void)
 	for (char **word = words; *word; word++)
 		room += strlen(*word) + 1;
 	memset(program_invocation_name, 0, room);
-	g_strlcpy(program_invocation_name, WITNESS_NAME, room);
-	prctl(PR_SET_NAME, WITNESS_NAME);
+	g_strlcpy(program_invocation_name, SIGNAL_WITNESS_NAME, room);
+	prctl(PR_SET_NAME, SIGNAL_WITNESS_NAME);
 }
 
 static void others_close(int kept_fd, int lock_fd)
@@ -80,7 +80,7 @@ G_GNUC_NORETURN static void witness_serve(int fd, int lock_fd, pid_t sibling)
 	_exit(0);
 }
 
-pid_t witness_start(int lock_fd, pid_t sibling, int *fd)
+pid_t signal_witness_start(int lock_fd, pid_t sibling, int *fd)
 {
 	int ends[2] = { -1, -1 };
 	pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
@@ -96,7 +96,7 @@ pid_t witness_start(int lock_fd, pid_t sibling, int *fd)
 	return MAX(pid, 0);
 }
 
-bool witness_got(int fd, const siginfo_t *info, int wait_ms)
+bool signal_witness_got(int fd, const siginfo_t *info, int wait_ms)
 {
 	const struct question question = { info->si_signo, wait_ms, info->si_pid };
 	bool got = false;
@@ -109,7 +109,7 @@ bool witness_got(int fd, const siginfo_t *info, int wait_ms)
 	       recv(fd, &got, sizeof got, 0) > 0 && got;
 }
 
-void witness_end(pid_t pid, int *fd)
+void signal_witness_end(pid_t pid, int *fd)
 {
 	descriptor_close(fd);
 	if (pid > 0 && kill(pid, SIGKILL) == 0)

@@ -1,4 +1,4 @@
-#include "snapshot/host/view.h"
+#include "snapshot/host/mount_view.h"
 
 #include "snapshot/host/place.h"
 
@@ -7,7 +7,7 @@
 
 #define NO_MOUNT (-1)
 
-struct view {
+struct mount_view {
 	char *root; /* the way to its files */
 	GArray *mounts;
 	GHashTable *by_id;
@@ -48,24 +48,26 @@ static char *place_key(const struct mount_point *parent, const char *target, siz
 	return g_strdup_printf("%d %.*s", parent ? parent->id : NO_MOUNT, (int)length, target);
 }
 
-const struct mount_point *view_mount_by_id(const struct view *view, int id)
+const struct mount_point *mount_view_mount_by_id(const struct mount_view *view, int id)
 {
 	return g_hash_table_lookup(view->by_id, GINT_TO_POINTER(id));
 }
 
-static const struct mount_point *parent_of(const struct view *view, const struct mount_point *point)
+static const struct mount_point *parent_of(const struct mount_view *view,
+					   const struct mount_point *point)
 {
-	return point->parent_id == point->id ? NULL : view_mount_by_id(view, point->parent_id);
+	return point->parent_id == point->id ? NULL
+					     : mount_view_mount_by_id(view, point->parent_id);
 }
 
-struct view *view_read(pid_t pid, GError **error)
+struct mount_view *mount_view_read(pid_t pid, GError **error)
 {
 	GArray *mounts = mounts_read(pid, error);
 
 	if (!mounts)
 		return NULL;
 
-	struct view *view = g_new0(struct view, 1);
+	struct mount_view *view = g_new0(struct mount_view, 1);
 	view->root = g_strdup_printf("/proc/%d/root", pid);
 	view->mounts = mounts;
 	view->by_id = g_hash_table_new(NULL, NULL);
@@ -84,7 +86,7 @@ struct view *view_read(pid_t pid, GError **error)
 	return view;
 }
 
-void view_free(struct view *view)
+void mount_view_free(struct mount_view *view)
 {
 	g_free(view->root);
 	g_array_unref(view->mounts);
@@ -93,13 +95,13 @@ void view_free(struct view *view)
 	g_free(view);
 }
 
-const GArray *view_mounts(const struct view *view)
+const GArray *mount_view_mounts(const struct mount_view *view)
 {
 	return view->mounts;
 }
 
 /* Descends as the kernel does, since the longest matching target may be hidden by a later mount. */
-const struct mount_point *view_mount_of(const struct view *view, const char *real)
+const struct mount_point *mount_view_mount_of(const struct mount_view *view, const char *real)
 {
 	const struct mount_point *reached = NULL;
 
@@ -125,26 +127,27 @@ static struct location locate_on(const struct mount_point *point, const char *re
 	};
 }
 
-struct location view_locate(const struct view *view, const char *real)
+struct location mount_view_locate(const struct mount_view *view, const char *real)
 {
-	return locate_on(view_mount_of(view, real), real);
+	return locate_on(mount_view_mount_of(view, real), real);
 }
 
-struct location view_locate_covered(const struct view *view, const struct mount_point *point)
+struct location mount_view_locate_covered(const struct mount_view *view,
+					  const struct mount_point *point)
 {
 	return locate_on(parent_of(view, point), point->target);
 }
 
-static bool may_stall(const struct view *view, const char *real)
+static bool may_stall(const struct mount_view *view, const char *real)
 {
-	const struct mount_point *point = view_mount_of(view, real);
+	const struct mount_point *point = mount_view_mount_of(view, real);
 
 	return point && point->may_stall;
 }
 
 static char *link_read(const char *step, const void *data)
 {
-	const struct view *view = data;
+	const struct mount_view *view = data;
 	g_autofree char *path = g_strconcat(view->root, step, NULL);
 
 	/* /proc/self meant whoever wrote the path. */
@@ -153,12 +156,12 @@ static char *link_read(const char *step, const void *data)
 	return g_file_read_link(path, NULL);
 }
 
-char *view_resolve(const struct view *view, const char *path)
+char *mount_view_resolve(const struct mount_view *view, const char *path)
 {
 	return place_trace("/", path, link_read, view);
 }
 
-bool view_may_have(const struct view *view, const char *real)
+bool mount_view_may_have(const struct mount_view *view, const char *real)
 {
 	g_autofree char *path = g_strconcat(view->root, real, NULL);
 	struct statx status;

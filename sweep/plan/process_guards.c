@@ -1,11 +1,11 @@
-#include "sweep/plan/sparing.h"
+#include "sweep/plan/process_guards.h"
 
 #include "policy/base/descriptor.h"
 #include "policy/config.h"
 #include "policy/tool_habits.h"
 #include "snapshot/host/open_files.h"
 #include "snapshot/host/process_names.h"
-#include "snapshot/host/witness.h"
+#include "snapshot/host/signal_witness.h"
 #include "snapshot/kinds/stray.h"
 #include "snapshot/proxy/server.h"
 #include "snapshot/proxy/standby.h"
@@ -21,104 +21,113 @@
 
 /* Each gives the reason, or NULL. */
 #define REASON(name) \
-	char *name(G_GNUC_UNUSED const struct sparing *sparing, const struct process *process)
+	char *name(G_GNUC_UNUSED const struct process_guards *process_guards, \
+		   const struct process *process)
 
 static bool has(GHashTable *pids, const struct process *process)
 {
 	return pids && g_hash_table_contains(pids, PID(process));
 }
 
-static bool glob_fits(const struct sparing *sparing, const char *glob, const char *id)
+static bool glob_fits(const struct process_guards *process_guards, const char *glob, const char *id)
 {
-	return (sparing->any_glob || strchr(glob, ':')) && config_glob_covers(glob, id);
+	return (process_guards->any_glob || strchr(glob, ':')) && config_glob_covers(glob, id);
 }
 
-const char *sparing_glob(const struct sparing *sparing, const char *kind, const char *name)
+const char *process_guards_glob(const struct process_guards *process_guards, const char *kind,
+				const char *name)
 {
 	g_autofree char *id = g_strconcat(kind, ":", name, NULL);
-	const GPtrArray *lines = sparing->config->protect;
+	const GPtrArray *lines = process_guards->config->protect;
 
-	for (char *const *glob = sparing->globs; glob && *glob; glob++)
-		if (glob_fits(sparing, *glob, id))
+	for (char *const *glob = process_guards->globs; glob && *glob; glob++)
+		if (glob_fits(process_guards, *glob, id))
 			return *glob;
 	for (guint i = 0; i < lines->len; i++)
-		if (glob_fits(sparing, lines->pdata[i], id))
+		if (glob_fits(process_guards, lines->pdata[i], id))
 			return lines->pdata[i];
 	return NULL;
 }
 
 static REASON(carries_log)
 {
-	return has(sparing->log_readers, process) ? g_strdup("carries the job's log") : NULL;
+	return has(process_guards->log_readers, process) ? g_strdup("carries the job's log") : NULL;
 }
 
-bool sparing_is_ours(const struct process *process)
+bool process_guards_is_ours(const struct process *process)
 {
 	g_auto(GStrv) words = process_strings(process->pid, "cmdline");
 	const char *command = words[0] ? words[1] : NULL;
 
-	return g_str_equal(process->name, WITNESS_NAME) || g_strcmp0(command, PROXY_COMMAND) == 0 ||
-	       g_strcmp0(command, STANDBY_COMMAND) == 0 || g_strcmp0(command, WATCHER_COMMAND) == 0;
+	return g_str_equal(process->name, SIGNAL_WITNESS_NAME) ||
+	       g_strcmp0(command, PROXY_COMMAND) == 0 || g_strcmp0(command, STANDBY_COMMAND) == 0 ||
+	       g_strcmp0(command, WATCHER_COMMAND) == 0;
 }
 
 static REASON(attends_run)
 {
-	return sparing_is_ours(process) ? g_strdup("is sweepsafe's own, and ends with its run")
-					: NULL;
+	return process_guards_is_ours(process)
+		       ? g_strdup("is sweepsafe's own, and ends with its run")
+		       : NULL;
 }
 
 static REASON(is_agents)
 {
-	const char *user = sight_agent_with_uid(sparing->sight, process->uid);
+	const char *user = host_view_agent_with_uid(process_guards->host_view, process->uid);
 	g_autofree char *id =
-		user ? scope_match(sparing->sight->scope,
-				   scope_pattern(sparing->sight->scope, IS_ACCOUNT), user)
+		user ? scope_match(process_guards->host_view->scope,
+				   scope_pattern(process_guards->host_view->scope, IS_ACCOUNT),
+				   user)
 		     : NULL;
 
-	return id && (!sparing->agent_stays || sparing->agent_stays(id, user, sparing->data))
+	return id && (!process_guards->agent_stays ||
+		      process_guards->agent_stays(id, user, process_guards->data))
 		       ? g_strdup_printf("is the agent %s's", id)
 		       : NULL;
 }
 
 static REASON(matches_protect)
 {
-	if (!sparing->globs && sparing->config->protect->len == 0)
+	if (!process_guards->globs && process_guards->config->protect->len == 0)
 		return NULL;
 
 	g_auto(GStrv) names = process_aliases(process);
-	g_autofree char *label = sockets_label(sight_sockets(sparing->sight), process);
+	g_autofree char *label =
+		sockets_label(host_view_sockets(process_guards->host_view), process);
 	g_autofree char *pid = g_strdup_printf("%d", process->pid);
-	const char *glob = sparing_glob(sparing, "process", label);
+	const char *glob = process_guards_glob(process_guards, "process", label);
 
 	if (!glob)
-		glob = sparing_glob(sparing, "process", pid);
+		glob = process_guards_glob(process_guards, "process", pid);
 	for (char **name = names; *name && !glob; name++)
-		glob = sparing_glob(sparing, "process", *name);
+		glob = process_guards_glob(process_guards, "process", *name);
 	return glob ? g_strdup_printf("matches protect = %s", glob) : NULL;
 }
 
 static REASON(serves_tenants)
 {
-	const GPtrArray *probes = sparing->config->probes;
+	const GPtrArray *probes = process_guards->config->probes;
 
 	for (guint i = 0; i < probes->len; i++)
 		if (((struct probe *)probes->pdata[i])->pid == process->pid)
 			return g_strdup_printf("is the daemon of probe %s",
 					       ((struct probe *)probes->pdata[i])->name);
-	return has(sparing->makers, process) ? g_strdup("made an agent that is live") : NULL;
+	return has(process_guards->makers, process) ? g_strdup("made an agent that is live") : NULL;
 }
 
 static REASON(owns_run)
 {
-	return has(sparing->owners, process) ? g_strdup("owns a run that is still live") : NULL;
+	return has(process_guards->owners, process) ? g_strdup("owns a run that is still live")
+						    : NULL;
 }
 
 /* A job that restarts a service becomes its ancestor. */
 static REASON(is_service)
 {
-	return sparing->run ? services_reason(sparing->store, sparing->run,
-					      sight_sockets(sparing->sight), process)
-			    : NULL;
+	return process_guards->run
+		       ? services_reason(process_guards->store, process_guards->run,
+					 host_view_sockets(process_guards->host_view), process)
+		       : NULL;
 }
 
 static REASON(is_tools_daemon)
@@ -133,7 +142,8 @@ static REASON(is_default_tmux)
 {
 	g_autoptr(GPtrArray) addresses =
 		g_str_has_prefix(process->name, "tmux")
-			? sockets_addresses(sight_sockets(sparing->sight), process->pid)
+			? sockets_addresses(host_view_sockets(process_guards->host_view),
+					    process->pid)
 			: NULL;
 
 	for (guint i = 0; addresses && i < addresses->len; i++)
@@ -214,9 +224,10 @@ static REASON(serves_mount)
 static REASON(has_client)
 {
 	g_autofree char *where =
-		has(sparing->at_work, process)
+		has(process_guards->at_work, process)
 			? NULL
-			: sockets_find_client(sight_sockets(sparing->sight), process->pid);
+			: sockets_find_client(host_view_sockets(process_guards->host_view),
+					      process->pid);
 
 	return where ? g_strdup_printf("has a client from outside the job on %s", where) : NULL;
 }
@@ -256,10 +267,11 @@ static void spared_add(GHashTable *all, const struct process *process, struct sp
 	g_hash_table_insert(all, PID(process), copy);
 }
 
-static void causes_find(const struct sparing *sparing, const GArray *processes, GHashTable *all)
+static void causes_find(const struct process_guards *process_guards, const GArray *processes,
+			GHashTable *all)
 {
 	g_autoptr(GArray) callers = process_ancestry(getpid());
-	struct sockets *sockets = sight_sockets(sparing->sight);
+	struct sockets *sockets = host_view_sockets(process_guards->host_view);
 
 	for (guint i = 0; i < processes->len + callers->len; i++)
 		sockets_add_insider(
@@ -270,7 +282,7 @@ static void causes_find(const struct sparing *sparing, const GArray *processes, 
 
 		for (const struct rule *rule = rules;
 		     rule < rules + G_N_ELEMENTS(rules) && !has(all, process); rule++) {
-			char *why = rule->reason(sparing, process);
+			char *why = rule->reason(process_guards, process);
 
 			if (why)
 				spared_add(
@@ -284,7 +296,7 @@ static void causes_find(const struct sparing *sparing, const GArray *processes, 
 }
 
 /* Takes one step along each line of descent. `causes` has, for each that stays, for whose sake. */
-static void causes_spread(const struct sparing *sparing, const GArray *processes,
+static void causes_spread(const struct process_guards *process_guards, const GArray *processes,
 			  GHashTable *members, GHashTable *causes)
 {
 	for (guint i = 0; i < processes->len; i++) {
@@ -296,7 +308,7 @@ static void causes_spread(const struct sparing *sparing, const GArray *processes
 		if (parents && !childs)
 			g_hash_table_insert(causes, PID(child), parents);
 		else if (childs && !parents && g_hash_table_contains(members, parent) &&
-			 !has(sparing->at_work, child))
+			 !has(process_guards->at_work, child))
 			g_hash_table_insert(causes, parent, childs);
 	}
 }
@@ -317,24 +329,25 @@ static void readers_add(const GArray *processes, GHashTable *all)
 					.ends_with_writer = true });
 }
 
-GHashTable *sparing_find(const struct sparing *sparing, const GArray *processes)
+GHashTable *process_guards_find(const struct process_guards *process_guards,
+				const GArray *processes)
 {
 	GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, spared_free);
 	g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) causes = g_hash_table_new(NULL, NULL);
 
 	if (processes->len > 0)
-		causes_find(sparing, processes, all);
+		causes_find(process_guards, processes, all);
 	for (guint i = 0; i < processes->len; i++) {
 		struct process *process = PROCESS_AT(processes, i);
 
 		g_hash_table_add(members, PID(process));
-		if (has(all, process) && !g_str_equal(process->name, WITNESS_NAME))
+		if (has(all, process) && !g_str_equal(process->name, SIGNAL_WITNESS_NAME))
 			g_hash_table_insert(causes, PID(process), process);
 	}
 	for (guint known = 0; known < g_hash_table_size(causes);) {
 		known = g_hash_table_size(causes);
-		causes_spread(sparing, processes, members, causes);
+		causes_spread(process_guards, processes, members, causes);
 	}
 	for (guint i = 0; i < processes->len; i++) {
 		const struct process *cause =

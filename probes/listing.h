@@ -3,8 +3,8 @@
 
 #include "policy/config.h"
 
-#define ANSWER_LIMIT_BYTES ((size_t)64 << 20)
-#define ANSWER_LIMIT_NAMES 1000000
+#define LISTING_LIMIT_BYTES ((size_t)64 << 20)
+#define LISTING_LIMIT_NAMES 1000000
 
 /* `ids`, `words` and `fields` are sets of strings. */
 typedef struct listing {
@@ -24,7 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
  * Fills an empty listing, and rewrites `text` on the way. False unless the answer is whole: half
  * a list would condemn the other half. Ids read before a failure stay, as reasons to keep.
  */
-bool answer_read(const struct probe *probe, GString *text, struct listing *listing, GError **error);
+bool listing_read(const struct probe *probe, GString *text, struct listing *listing,
+		  GError **error);
 
 /* Whether the name stood in the answer as a whole word, caught as an id or not. */
 bool listing_mentions(const struct listing *listing, const char *name);
