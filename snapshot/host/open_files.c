@@ -6,6 +6,10 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+struct open_files {
+	GHashTable *by_pid;
+};
+
 static void open_file_clear(void *data)
 {
 	g_free(((struct open_file *)data)->link);
@@ -41,6 +45,32 @@ GArray *open_files_read(pid_t pid)
 			g_array_append_val(files, file);
 	}
 	return files;
+}
+
+struct open_files *open_files_new(void)
+{
+	struct open_files *open_files = g_new(struct open_files, 1);
+
+	open_files->by_pid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	return open_files;
+}
+
+void open_files_free(struct open_files *open_files)
+{
+	g_hash_table_unref(open_files->by_pid);
+	g_free(open_files);
+}
+
+const GArray *open_files_of(struct open_files *open_files, pid_t pid)
+{
+	if (!g_hash_table_contains(open_files->by_pid, GINT_TO_POINTER(pid)))
+		g_hash_table_insert(open_files->by_pid, GINT_TO_POINTER(pid), open_files_read(pid));
+	return g_hash_table_lookup(open_files->by_pid, GINT_TO_POINTER(pid));
+}
+
+void open_files_forget(struct open_files *open_files)
+{
+	g_hash_table_remove_all(open_files->by_pid);
 }
 
 char *open_file_pipe(const struct open_file *file)

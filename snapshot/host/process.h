@@ -7,6 +7,9 @@
 #include <glib.h>
 #include <sys/types.h>
 
+/* Of /proc/PID/status, where the list of groups alone can take 700 KiB. */
+#define PROCESS_STATUS_LIMIT_BYTES ((size_t)1 << 20)
+
 struct process {
 	pid_t pid;
 	gint64 start_ms; /* since boot, in steps of one clock tick */

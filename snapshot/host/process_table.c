@@ -4,6 +4,7 @@
 #include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
 #include "snapshot/host/place.h"
+#include "snapshot/host/saved_rows.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,6 +23,7 @@ enum { TIE_REAL, TIE_EFFECTIVE, TIE_SAVED, TIE_NAMESPACE, TIES };
 struct entry {
 	guint64 proc_inode; /* /proc/PID has a new one when the pid is given out again */
 	uid_t ties[TIES];
+	bool shares_root;   /* false too if its root cannot be seen, as a zombie's cannot */
 	bool foreign_users; /* it is in another user namespace */
 	guint64 container;  /* the inode of the outermost such namespace, or 0 */
 	int unreadable;	    /* the errno that hid its namespaces, or 0 */
@@ -30,6 +32,7 @@ struct entry {
 struct process_table {
 	GHashTable *entries; /* pid to struct entry */
 	GHashTable *by_uid;  /* uid to the set of pids that have had it as a tie */
+	GHashTable *guests;  /* the set of pids that have been in another user namespace */
 	struct statx users, pids, mounts, root;
 };
 
@@ -49,6 +52,7 @@ struct process_table *process_table_new(void)
 	process_table->entries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	process_table->by_uid =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+	process_table->guests = g_hash_table_new(NULL, NULL);
 	place_stat_target(AT_FDCWD, "/proc/self/ns/user", &process_table->users);
 	place_stat_target(AT_FDCWD, "/proc/self/ns/pid", &process_table->pids);
 	place_stat_target(AT_FDCWD, "/proc/self/ns/mnt", &process_table->mounts);
@@ -60,10 +64,12 @@ void process_table_forget(struct process_table *process_table)
 {
 	g_hash_table_remove_all(process_table->entries);
 	g_hash_table_remove_all(process_table->by_uid);
+	g_hash_table_remove_all(process_table->guests);
 }
 
 void process_table_free(struct process_table *process_table)
 {
+	g_hash_table_unref(process_table->guests);
 	g_hash_table_unref(process_table->by_uid);
 	g_hash_table_unref(process_table->entries);
 	g_free(process_table);
@@ -109,19 +115,20 @@ static enum answer differs(int proc_fd, const char *link, const struct statx *ou
 	return place_is_same(&theirs, ours) ? ANSWER_NO : ANSWER_YES;
 }
 
-/* False if it has exited, or is a thread of another process. */
+/* False if it is a thread of another process. */
 static bool entry_read(const struct process_table *process_table, pid_t pid, int proc_fd,
-		       struct entry *entry)
+		       const GString *status, struct entry *entry)
 {
-	g_autoptr(GString) status = descriptor_read_at(proc_fd, "status", (size_t)1 << 20);
-	const char *group = status ? strstr(status->str, "\nTgid:") : NULL;
-	char *uids = status ? strstr(status->str, "\nUid:") : NULL;
+	const char *group = strstr(status->str, "\nTgid:");
+	char *uids = strstr(status->str, "\nUid:");
 
 	if (!group || !uids || g_ascii_strtoll(group + strlen("\nTgid:"), NULL, 10) != pid)
 		return false;
 	uids += strlen("\nUid:");
 	for (int tie = TIE_REAL; tie <= TIE_SAVED; tie++)
 		entry->ties[tie] = (uid_t)g_ascii_strtoull(uids, &uids, 10);
+
+	entry->shares_root = differs(proc_fd, "root", &process_table->root) == ANSWER_NO;
 
 	enum answer foreign = differs(proc_fd, "ns/user", &process_table->users);
 	entry->unreadable = foreign == ANSWER_UNKNOWN ? errno : 0;
@@ -139,6 +146,8 @@ static void entry_keep(struct process_table *process_table, pid_t pid, const str
 {
 	g_hash_table_insert(process_table->entries, GINT_TO_POINTER(pid),
 			    g_memdup2(entry, sizeof *entry));
+	if (entry->foreign_users)
+		g_hash_table_add(process_table->guests, GINT_TO_POINTER(pid));
 	for (int tie = 0; tie < TIES; tie++) {
 		GHashTable *pids = g_hash_table_lookup(process_table->by_uid,
 						       GUINT_TO_POINTER(entry->ties[tie]));
@@ -282,13 +291,16 @@ static bool process_examine(struct process_table *process_table, GHashTable *vis
 			    GError **error)
 {
 	AUTO_FD int proc_fd = process_open(pid);
+	g_autoptr(GString) status =
+		proc_fd < 0 ? NULL
+			    : descriptor_read_at(proc_fd, "status", PROCESS_STATUS_LIMIT_BYTES);
 	struct entry entry = { 0 };
 	struct stat directory;
 
-	if (proc_fd < 0 && errno != ENOENT && errno != ESRCH)
+	if (!status && errno != ENOENT && errno != ESRCH)
 		return fault_errno(error, "cannot examine process %d", pid);
-	if (proc_fd < 0 || fstat(proc_fd, &directory) < 0 ||
-	    !entry_read(process_table, pid, proc_fd, &entry))
+	if (!status || fstat(proc_fd, &directory) < 0 ||
+	    !entry_read(process_table, pid, proc_fd, status, &entry))
 		return true;
 	entry.proc_inode = directory.st_ino;
 	entry_keep(process_table, pid, &entry);
@@ -363,6 +375,16 @@ static bool all_examine(struct process_table *process_table, GHashTable *visits,
 	return pids && newcomers_examine(process_table, visits, seen, error);
 }
 
+bool process_table_load(struct process_table *process_table, GError **error)
+{
+	if (g_hash_table_size(process_table->entries) > 0 ||
+	    all_examine(process_table, NULL, error))
+		return true;
+	/* Half a table would pass for a whole one at the next call. */
+	process_table_forget(process_table);
+	return false;
+}
+
 /* The pids that were related to the uid when they were last examined. */
 static GList *related_pids(const struct visit *visit)
 {
@@ -375,8 +397,7 @@ static GList *related_pids(const struct visit *visit)
 /* The elders must be known before any other process is judged. */
 static bool elders_find(const struct visit *visit, GError **error)
 {
-	if (g_hash_table_size(visit->process_table->entries) == 0 &&
-	    !all_examine(visit->process_table, NULL, error))
+	if (!process_table_load(visit->process_table, error))
 		return false;
 
 	g_autoptr(GList) pids = related_pids(visit);
@@ -460,4 +481,34 @@ int process_table_count(struct process_table *process_table, uid_t uid)
 
 	return process_table_recall(process_table, &since_boot, own_count, &count, NULL) ? count
 											 : -1;
+}
+
+/* One of the set that shares our root directory, and has a uid in the range. 0 if none does. */
+static pid_t user_find(const struct process_table *process_table, GHashTable *pids,
+		       const struct uid_range *range)
+{
+	g_autoptr(GList) all = pids ? g_hash_table_get_keys(pids) : NULL;
+
+	for (const GList *pid = all; pid; pid = pid->next) {
+		const struct entry *entry = g_hash_table_lookup(process_table->entries, pid->data);
+
+		for (int tie = TIE_REAL; entry->shares_root && tie <= TIE_SAVED; tie++)
+			if (entry->ties[tie] >= range->start &&
+			    entry->ties[tie] - range->start < range->count)
+				return GPOINTER_TO_INT(pid->data);
+	}
+	return 0;
+}
+
+pid_t process_table_find_user(const struct process_table *process_table, uid_t uid,
+			      const GArray *subuids)
+{
+	pid_t pid = user_find(process_table,
+			      g_hash_table_lookup(process_table->by_uid, GUINT_TO_POINTER(uid)),
+			      &(struct uid_range){ uid, 1 });
+
+	for (guint i = 0; !pid && i < subuids->len; i++)
+		pid = user_find(process_table, process_table->guests,
+				&g_array_index(subuids, struct uid_range, i));
+	return pid;
 }

@@ -1,10 +1,13 @@
-/* Tells an agent's processes from strangers that merely have the same uid. Signals nobody. */
+/*
+ * The host's processes by uid. It tells an agent's processes from
+ * strangers that merely have the same uid. Signals nobody.
+ */
 #pragma once
 
 #include "snapshot/host/process.h"
 
 /* Remembers the processes that concern no agent, so that a second look at them is cheap. */
-struct process_table;
+typedef struct process_table ProcessTable;
 
 enum standing {
 	STANDING_BLOCKING_STRANGER, /* shares the host's root directory, so userdel would refuse */
@@ -24,6 +27,17 @@ typedef void (*process_table_visitor)(const struct process *process, enum standi
 
 struct process_table *process_table_new(void);
 void process_table_free(struct process_table *process_table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessTable, process_table_free)
+/* Scans /proc, unless the table has been filled already. */
+bool process_table_load(struct process_table *process_table, GError **error);
+
+/*
+ * The check by which userdel refuses an account, on a loaded table. Gives a process with our root
+ * directory whose real, effective or saved uid is this one or, in another user namespace, lies in
+ * one of these struct uid_range. 0 if there is none.
+ */
+pid_t process_table_find_user(const struct process_table *process_table, uid_t uid,
+			      const GArray *subuids);
 
 struct process_table_question {
 	struct process_table_subject subject;

@@ -1,7 +1,6 @@
 #include "snapshot/host/sockets.h"
 
 #include "policy/base/descriptor.h"
-#include "snapshot/host/open_files.h"
 #include "snapshot/host/place.h"
 #include "snapshot/host/process_names.h"
 #include "snapshot/host/socket_table.h"
@@ -23,6 +22,7 @@ struct endpoint {
 };
 
 struct sockets {
+	struct open_files *open_files;
 	GHashTable *spaces;    /* those that have been read */
 	GHashTable *endpoints; /* by inode */
 	GHashTable *inodes;    /* by the name of a connection's end, or of a listener */
@@ -40,10 +40,11 @@ static void endpoint_free(void *data)
 	g_free(endpoint);
 }
 
-struct sockets *sockets_new(void)
+struct sockets *sockets_new(struct open_files *open_files)
 {
 	struct sockets *sockets = g_new0(struct sockets, 1);
 
+	sockets->open_files = open_files;
 	sockets->spaces = g_hash_table_new(NULL, NULL);
 	sockets->endpoints = g_hash_table_new_full(NULL, NULL, NULL, endpoint_free);
 	sockets->inodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -121,10 +122,9 @@ static void space_read(struct sockets *sockets, pid_t pid)
 	}
 }
 
-/* The inodes of a process's sockets, whose tables have then been read. */
-static GPtrArray *held_by(struct sockets *sockets, pid_t pid)
+/* The inodes of the sockets among a process's files. It reads their namespace's tables. */
+static GPtrArray *inodes_among(struct sockets *sockets, pid_t pid, const GArray *files)
 {
-	g_autoptr(GArray) files = open_files_read(pid);
 	GPtrArray *inodes = g_ptr_array_new();
 
 	for (guint i = 0; i < files->len; i++)
@@ -133,6 +133,11 @@ static GPtrArray *held_by(struct sockets *sockets, pid_t pid)
 	if (inodes->len > 0)
 		space_read(sockets, pid);
 	return inodes;
+}
+
+static GPtrArray *held_by(struct sockets *sockets, pid_t pid)
+{
+	return inodes_among(sockets, pid, open_files_of(sockets->open_files, pid));
 }
 
 char *sockets_label(struct sockets *sockets, const struct process *process)
@@ -193,7 +198,9 @@ static bool has_outside_client(const struct sockets *sockets, const struct endpo
 
 char *sockets_find_client(struct sockets *sockets, pid_t pid)
 {
-	g_autoptr(GPtrArray) inodes = held_by(sockets, pid);
+	/* Not from the table: a client may have connected since that was read. */
+	g_autoptr(GArray) files = open_files_read(pid);
+	g_autoptr(GPtrArray) inodes = inodes_among(sockets, pid, files);
 
 	for (guint i = 0; i < inodes->len; i++) {
 		const struct endpoint *end =

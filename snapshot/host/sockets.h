@@ -1,12 +1,13 @@
 /* The ports on which a process listens, and who is connected to it. */
 #pragma once
 
+#include "snapshot/host/open_files.h"
 #include "snapshot/host/process.h"
 
 /* Reads each network namespace's tables once, when they are first needed. */
 typedef struct sockets Sockets;
 
-struct sockets *sockets_new(void);
+struct sockets *sockets_new(struct open_files *open_files);
 void sockets_free(struct sockets *sockets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sockets, sockets_free)
 

@@ -84,12 +84,9 @@ static GArray *objects_read(GError **error)
 
 const GArray *ipc_objects(struct host_view *host_view, GError **error)
 {
-	GArray *all = g_datalist_get_data(&host_view->memory, "ipc");
-
-	if (!all && (all = objects_read(error)))
-		g_datalist_set_data_full(&host_view->memory, "ipc", all,
-					 (GDestroyNotify)g_array_unref);
-	return all;
+	if (!host_view->ipc_objects)
+		host_view->ipc_objects = objects_read(error);
+	return host_view->ipc_objects;
 }
 
 OBSERVER(ipc_observe)

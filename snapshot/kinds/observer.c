@@ -6,7 +6,6 @@
 #include "snapshot/host/stamp.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 bool observe(struct host_view *host_view, enum part_kind kind, const struct subject *subject,
 	     GArray *found, GError **error)
@@ -22,42 +21,6 @@ bool observe(struct host_view *host_view, enum part_kind kind, const struct subj
 OBSERVER(no_observer)
 {
 	return true;
-}
-
-void host_view_clear(struct host_view *host_view)
-{
-	g_datalist_clear(&host_view->memory);
-}
-
-static void directory_free(void *data)
-{
-	struct directory *directory = data;
-
-	g_free(directory->real);
-	descriptor_close(&directory->fd);
-	g_clear_pointer(&directory->by_owner, g_hash_table_unref);
-	g_free(directory);
-}
-
-const struct directory *host_view_directory(struct host_view *host_view, const char *path,
-					    GError **error)
-{
-	struct directory *directory = g_datalist_get_data(&host_view->memory, path);
-	g_autofree char *real = NULL;
-
-	if (directory || !place_resolve(path, strlen(path), &real, error))
-		return directory;
-
-	int fd = real ? open(real, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
-	if (real && fd < 0 && errno != ENOENT && errno != ENOTDIR) {
-		fault_errno(error, "cannot read %s", path);
-		return NULL;
-	}
-	directory = g_new0(struct directory, 1);
-	directory->fd = fd;
-	directory->real = fd < 0 ? NULL : g_steal_pointer(&real);
-	g_datalist_set_data_full(&host_view->memory, path, directory, directory_free);
-	return directory;
 }
 
 bool host_view_entry(struct host_view *host_view, enum part_kind kind, const char *path,

@@ -2,22 +2,7 @@
 #pragma once
 
 #include "policy/part.h"
-#include "snapshot/host/accounts.h"
-
-/* One look at the host. What it reads for one agent is remembered for the others. */
-typedef struct host_view {
-	const struct scope *scope;
-	struct accounts *accounts;
-	GHashTable *listed;		   /* its keys are the names that the probes gave */
-	const struct listings *part_lists; /* see defined.h */
-	gint64 deadline_ms;
-	char *const *protect; /* globs, which keep a temporary file from going along; may be NULL */
-	GPtrArray *notes;     /* is told what stays, and why */
-	GData *memory;
-} HostView;
-
-void host_view_clear(struct host_view *host_view);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HostView, host_view_clear)
+#include "snapshot/kinds/host_view.h"
 
 struct subject {
 	const char *id;
@@ -47,15 +32,6 @@ kind_observer observe;
 #include "policy/kinds.def"
 #undef KIND
 
-struct directory {
-	char *real; /* NULL if it does not exist */
-	int fd;
-	GHashTable *by_owner;
-};
-
-/* A directory that may lie behind root's links. */
-const struct directory *host_view_directory(struct host_view *host_view, const char *path,
-					    GError **error);
 /* Adds that entry of the directory, if there is one. `name` may be NULL. */
 bool host_view_entry(struct host_view *host_view, enum part_kind kind, const char *path,
 		     const char *name, GArray *found, GError **error);

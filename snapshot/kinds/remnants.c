@@ -148,8 +148,8 @@ static bool deleted_account_add(struct search *search,
 
 	if (!agent)
 		return !*error;
-	if (!process_table_recall(host_view_process_table(search->host_view), &subject,
-				  process_note, processes, error))
+	if (!process_table_recall(host_view_processes(search->host_view), &subject, process_note,
+				  processes, error))
 		return false;
 	paths_add(search, agent, deleted_account);
 	for (guint i = 0; i < processes->len; i++)

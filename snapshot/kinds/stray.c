@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <unistd.h>
 
 /* Files are dated by a clock that moves only at a tick. */
 #define TICK_MS 10
@@ -67,59 +66,6 @@ struct agent *stray_or_agent_observe(struct host_view *host_view, const char *id
 	return g_steal_pointer(&stray->agent);
 }
 
-const GArray *host_view_mounts(struct host_view *host_view, GError **error)
-{
-	GArray *mounts = g_datalist_get_data(&host_view->memory, "mounts");
-
-	if (!mounts && (mounts = mounts_read(getpid(), error)))
-		g_datalist_set_data_full(&host_view->memory, "mounts", mounts,
-					 (GDestroyNotify)g_array_unref);
-	return mounts;
-}
-
-struct sockets *host_view_sockets(struct host_view *host_view)
-{
-	if (!g_datalist_get_data(&host_view->memory, "sockets"))
-		g_datalist_set_data_full(&host_view->memory, "sockets", sockets_new(),
-					 (GDestroyNotify)sockets_free);
-	return g_datalist_get_data(&host_view->memory, "sockets");
-}
-
-struct process_table *host_view_process_table(struct host_view *host_view)
-{
-	if (!g_datalist_get_data(&host_view->memory, "census"))
-		g_datalist_set_data_full(&host_view->memory, "census", process_table_new(),
-					 (GDestroyNotify)process_table_free);
-	return g_datalist_get_data(&host_view->memory, "census");
-}
-
-bool host_view_name_is_agents(const struct host_view *host_view, const char *name)
-{
-	const struct pattern *user = scope_pattern(host_view->scope, IS_ACCOUNT);
-	g_autofree char *id = user ? scope_match(host_view->scope, user, name) : NULL;
-
-	return id;
-}
-
-const char *host_view_agent_with_uid(struct host_view *host_view, uid_t uid)
-{
-	GHashTable *names = g_datalist_get_data(&host_view->memory, "agents' uids");
-
-	if (!names) {
-		names = g_hash_table_new(NULL, NULL);
-		g_datalist_set_data_full(&host_view->memory, "agents' uids", names,
-					 (GDestroyNotify)g_hash_table_unref);
-		for (guint i = 0; host_view->accounts && i < host_view->accounts->all->len; i++) {
-			const struct account *account = host_view->accounts->all->pdata[i];
-
-			if (account->uid > 0 && host_view_name_is_agents(host_view, account->name))
-				g_hash_table_insert(names, GUINT_TO_POINTER(account->uid),
-						    (char *)account->name);
-		}
-	}
-	return g_hash_table_lookup(names, GUINT_TO_POINTER(uid));
-}
-
 void stray_stamp(struct stray *stray, const char *name, gint64 inode, gint64 born_ns)
 {
 	parts_put(stray->agent->parts, &(struct part){ .kind = stray->kind,
@@ -142,6 +88,20 @@ bool stray_pid_is_going(const struct stray_view *stray_view, pid_t pid)
 	return stray_is_going(stray_view, "process", key);
 }
 
+char *stray_process_that_stays(const struct stray_view *stray_view, const GArray *pids,
+			       const char *predicate)
+{
+	for (guint i = 0; i < pids->len; i++) {
+		struct process process = { .pid = g_array_index(pids, pid_t, i) };
+
+		if (!stray_pid_is_going(stray_view, process.pid) &&
+		    process_read(process.pid, &process) != ANSWER_NO)
+			return g_strdup_printf("process %d (%s) %s", process.pid, process.name,
+					       predicate);
+	}
+	return NULL;
+}
+
 bool stray_mount_is_going(const struct stray_view *stray_view, const char *target)
 {
 	g_autofree char *path = g_strdup(target);
@@ -160,7 +120,7 @@ static bool dependent_is_going(const char *name, bool is_loop, const void *stray
 		       : stray_mount_is_going(stray_view, name);
 }
 
-/* In a dry run they are still bound. */
+/* The files of the insiders' sockets. A dry run has ended nobody, so they are still bound. */
 static GHashTable *insider_sockets_find(const struct stray_view *stray_view)
 {
 	GHashTable *files = g_hash_table_new(NULL, NULL);
@@ -175,25 +135,23 @@ static GHashTable *insider_sockets_find(const struct stray_view *stray_view)
 enum answer stray_path_in_use(struct stray_view *stray_view, const char *real, bool is_mount,
 			      char **why)
 {
-	GData **memory = &stray_view->host_view->memory;
+	struct host_view *host_view = stray_view->host_view;
 
-	if (!g_datalist_get_data(memory, "insiders' sockets"))
-		g_datalist_set_data_full(memory, "insiders' sockets",
-					 insider_sockets_find(stray_view),
-					 (GDestroyNotify)g_hash_table_unref);
+	if (!host_view->insider_sockets)
+		host_view->insider_sockets = insider_sockets_find(stray_view);
 
 	const struct usage_question question = { .real = real,
-						 .insider_sockets = g_datalist_get_data(
-							 memory, "insiders' sockets"),
+						 .insider_sockets = host_view->insider_sockets,
 						 .insiders = stray_view->insiders,
 						 .insider_uid = (uid_t)-1,
-						 .deadline_ms = stray_view->host_view->deadline_ms,
+						 .deadline_ms = host_view->deadline_ms,
 						 .is_going = dependent_is_going,
 						 .data = stray_view };
 	g_autoptr(GError) error = NULL;
-	const GArray *mounts = host_view_mounts(stray_view->host_view, &error);
+	const GArray *mounts = host_view_mounts(host_view, &error);
+	const struct usage *usage = mounts ? host_view_usage(host_view, &error) : NULL;
 
-	if (!mounts || (!stray_view->usage && !(stray_view->usage = usage_survey(&error)))) {
+	if (!usage) {
 		*why = g_strdup(error->message);
 		return ANSWER_UNKNOWN;
 	}
@@ -207,10 +165,8 @@ enum answer stray_path_in_use(struct stray_view *stray_view, const char *real, b
 		}
 	}
 
-	enum answer used = usage_find(stray_view->usage, &question, why);
-	pid_t hidden = used == ANSWER_NO
-			       ? usage_hidden_outsider(stray_view->usage, stray_view->insiders)
-			       : 0;
+	enum answer used = usage_find(usage, &question, why);
+	pid_t hidden = used == ANSWER_NO ? usage_hidden_outsider(usage, stray_view->insiders) : 0;
 	if (hidden)
 		*why = g_strdup_printf(
 			"process %d may be using it; looking into that needs CAP_SYS_PTRACE",

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "snapshot/host/usage.h"
+#include "policy/strays.h"
 #include "snapshot/kinds/inventory.h"
 
 #define STRAY_LIMIT 100000
@@ -22,7 +22,7 @@ typedef struct stray {
 	bool by_proxy;	 /* its trace comes from the run's proxy, and not from the watcher */
 } Stray;
 
-/* One look at the host, on behalf of one run. */
+/* The host view, and what one run adds to it. */
 struct stray_view {
 	struct host_view *host_view; /* with the scope of the run, whose agents are no strays */
 	gint64 since_boot_ms, since_wall_ms; /* when the run began */
@@ -34,7 +34,6 @@ struct stray_view {
 	/* These two are NULL while the watch goes on. See last_writes.h. */
 	GHashTable *held_inodes; /* what those have open to write, and where they work */
 	GHashTable *accounted;	 /* a name to a later time than seen_wall_ns, for that thing */
-	struct usage *usage;	 /* NULL until it is needed */
 	struct engines *engines; /* NULL where only one stray is looked at */
 };
 
@@ -75,9 +74,6 @@ extern const struct lister *const listers[PART_KIND_COUNT];
 #define STRAY(id, name, noun, phase, disposal, traits, lister_name, remover) \
 	extern const struct lister lister_name;
 #include "policy/kinds.def"
-#include "policy/strays.h"
-#include "snapshot/host/process_table.h"
-#include "snapshot/host/sockets.h"
 #undef KIND
 
 /* The keys of a kind, at most STRAY_LIMIT. */
@@ -90,25 +86,22 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stray, stray_free)
 /* The agent with that id, as inventory_observe() gives it; in an empty scope, the stray. */
 struct agent *stray_or_agent_observe(struct host_view *host_view, const char *id, GError **error);
 
-/* Each is read once for a host view. */
-const GArray *host_view_mounts(struct host_view *host_view, GError **error);
-struct sockets *host_view_sockets(struct host_view *host_view);
-struct process_table *host_view_process_table(struct host_view *host_view);
-/* The name of the scope's account that has the uid, or NULL. */
-const char *host_view_agent_with_uid(struct host_view *host_view, uid_t uid);
-bool host_view_name_is_agents(const struct host_view *host_view, const char *name);
-
 /* For the listers. */
 void stray_stamp(struct stray *stray, const char *name, gint64 inode, gint64 born_ns);
 bool stray_is_going(const struct stray_view *stray_view, const char *kind, const char *key);
-/* Itself, or with one above it. */
+/* Whether the mount, or one above it, goes before this stray. */
 bool stray_mount_is_going(const struct stray_view *stray_view, const char *target);
 bool stray_pid_is_going(const struct stray_view *stray_view, pid_t pid);
+/* "process 7 (sh) PREDICATE" for the first of the pids that runs and is not going; or NULL. */
+char *stray_process_that_stays(const struct stray_view *stray_view, const GArray *pids,
+			       const char *predicate);
 /* Whether anything that stays uses the resolved path, or is mounted there and is not part of the
  * stray. */
 enum answer stray_path_in_use(struct stray_view *stray_view, const char *real, bool is_mount,
 			      char **why);
-/* The job may have moved anything there, and anybody may have written to it since the watch ended.
+/*
+ * Whether the tree holds somebody else's file: one that the job moved there, or one that was
+ * written after the watch had ended.
  */
 enum answer stray_path_holds_anothers(const struct stray_view *stray_view, const char *real,
 				      char **why);

@@ -81,7 +81,7 @@ static STRAY_FACT(account_is_in_use)
 						       stray_view->since_boot_ms };
 	g_autoptr(GError) error = NULL;
 
-	if (!process_table_recall(host_view_process_table(stray_view->host_view), &subject,
+	if (!process_table_recall(host_view_processes(stray_view->host_view), &subject,
 				  process_weigh, &(struct search){ stray_view, why }, &error) &&
 	    !*why) {
 		*why = g_strdup(error->message);

@@ -1,24 +1,16 @@
 /* Groups, other than those that came with an account and go with it. */
-#include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
 #include "snapshot/host/account_rows.h"
-#include "snapshot/host/process.h"
 #include "snapshot/kinds/stray.h"
 
-#include <fcntl.h>
-
 #define GROUPS_PATH "/etc/group"
-#define STATUS_LIMIT_BYTES ((size_t)1 << 20)
 
 /* Only the files that anybody may read. */
 static const struct account_files *files_of(struct host_view *host_view, GError **error)
 {
-	struct account_files *files = g_datalist_get_data(&host_view->memory, "groups");
-
-	if (!files && (files = account_files_read_public(error)))
-		g_datalist_set_data_full(&host_view->memory, "groups", files,
-					 (GDestroyNotify)account_files_free);
-	return files;
+	if (!host_view->public_account_files)
+		host_view->public_account_files = account_files_read_public(error);
+	return host_view->public_account_files;
 }
 
 static STRAY_LIST(names_list)
@@ -70,31 +62,14 @@ static char *member_that_stays(const struct stray_view *stray_view,
 	return NULL;
 }
 
-static char *process_that_stays(const struct stray_view *stray_view, const GArray *pids,
-				const char *gid)
-{
-	g_autofree char *pattern = g_strdup_printf("^(?:Gid|Groups):.*\\b%s\\b", gid);
-	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-
-	for (guint i = 0; i < pids->len; i++) {
-		struct process process = { .pid = g_array_index(pids, pid_t, i) };
-		g_autofree char *path = g_strdup_printf("/proc/%d/status", process.pid);
-		g_autoptr(GString) status = descriptor_read_at(AT_FDCWD, path, STATUS_LIMIT_BYTES);
-
-		if (status && g_regex_match(regex, status->str, 0, NULL) &&
-		    !stray_pid_is_going(stray_view, process.pid) &&
-		    process_read(process.pid, &process) != ANSWER_NO)
-			return g_strdup_printf("process %d (%s) is in it", process.pid,
-					       process.name);
-	}
-	return NULL;
-}
-
 static STRAY_FACT(group_is_in_use)
 {
+	struct host_view *host_view = stray_view->host_view;
+	gid_t number = (gid_t)PART_AT(stray->agent->parts, 0)->inode;
 	g_autoptr(GError) error = NULL;
-	const struct account_files *files = files_of(stray_view->host_view, &error);
-	g_autoptr(GArray) pids = files ? process_list(&error) : NULL;
+	const struct account_files *files = files_of(host_view, &error);
+	const GArray *pids =
+		files ? host_view_pids(host_view, PROCESS_BY_GID, number, &error) : NULL;
 
 	if (!pids) {
 		*why = g_strdup(error->message);
@@ -105,7 +80,7 @@ static STRAY_FACT(group_is_in_use)
 	g_autofree char *gid = row_field_dup(row, FIELD_ID);
 	*why = member_that_stays(stray_view, files, row, gid);
 	if (!*why)
-		*why = process_that_stays(stray_view, pids, gid);
+		*why = stray_process_that_stays(stray_view, pids, "is in it");
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 

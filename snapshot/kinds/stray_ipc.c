@@ -1,7 +1,6 @@
 /* System V objects and POSIX queues. Only a segment names its creator. */
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
-#include "snapshot/host/process.h"
 #include "snapshot/kinds/ipc.h"
 #include "snapshot/kinds/stray.h"
 
@@ -31,9 +30,9 @@ static STRAY_OBSERVE(object_observe)
 }
 
 /* A segment's line in maps has its id for an inode. */
-static guint attachments_count(pid_t pid, const char *id)
+static guint attachments_count(const char *pid, const char *id)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
+	g_autofree char *path = g_strdup_printf("/proc/%s/maps", pid);
 	g_autofree char *regex = g_strdup_printf("^(?:\\S+ ){4}%s +/SYSV", id);
 	g_autoptr(GString) maps = descriptor_read_at(AT_FDCWD, path, MAPS_LIMIT_BYTES);
 	g_auto(GStrv) pieces =
@@ -90,10 +89,11 @@ static STRAY_FACT(is_attached)
 		return ANSWER_UNKNOWN;
 
 	gint64 staying = (gint64)segment.shm_nattch;
-	g_autoptr(GArray) pids = staying ? process_list(NULL) : NULL;
-	for (guint i = 0; pids && i < pids->len; i++)
-		if (stray_pid_is_going(stray_view, g_array_index(pids, pid_t, i)))
-			staying -= attachments_count(g_array_index(pids, pid_t, i), id);
+	g_autoptr(GList) going =
+		staying && stray_view->going ? g_hash_table_get_keys(stray_view->going) : NULL;
+	for (const GList *other = going; other; other = other->next)
+		if (g_str_has_prefix(other->data, "process:"))
+			staying -= attachments_count(strchr(other->data, ':') + 1, id);
 	if (staying > 0)
 		*why = g_strdup("a process is attached to it");
 	return *why ? ANSWER_YES : ANSWER_NO;

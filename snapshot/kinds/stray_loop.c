@@ -9,7 +9,6 @@
 #include <linux/loop.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
 static STRAY_LIST(loops_list)
 {
@@ -69,7 +68,7 @@ static STRAY_FACT(has_other_file)
 /* In a dry run, the mounts that would have gone by now still hold the device. */
 static bool is_held_by_going_mount(const struct stray_view *stray_view, int fd)
 {
-	g_autoptr(GArray) mounts = mounts_read(getpid(), NULL);
+	const GArray *mounts = host_view_mounts(stray_view->host_view, NULL);
 	struct stat device;
 	bool held = false;
 

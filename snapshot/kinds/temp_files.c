@@ -123,7 +123,6 @@ static bool file_weigh(struct search *search, const char *real, GError **error)
 	struct host_view *host_view = search->host_view;
 	const struct usage_question question = { .real = real,
 						 .deadline_ms = host_view->deadline_ms };
-	struct usage *usage = g_datalist_get_data(&host_view->memory, "usage");
 
 	if (!tree_walk(real, &(struct tree_visitor){ entry_weigh, NULL, search }, error))
 		return false;
@@ -131,24 +130,13 @@ static bool file_weigh(struct search *search, const char *real, GError **error)
 		return true;
 	if (clock_left_ms(host_view->deadline_ms) == 0)
 		return fault(error, "%s was not examined by the deadline", real);
-	if (!usage && (usage = usage_survey(error)))
-		g_datalist_set_data_full(&host_view->memory, "usage", usage,
-					 (GDestroyNotify)usage_free);
+
+	const struct usage *usage = host_view_usage(host_view, error);
 	if (!usage || usage_find(usage, &question, &search->stays) == ANSWER_UNKNOWN)
 		return usage && fault(error, "%s: %s", real, search->stays);
 	if (!search->stays)
 		search->stays = g_strdup(reason_to_stay(host_view, search->subject, real));
 	return true;
-}
-
-static const struct account_files *account_files_recall(struct host_view *host_view, GError **error)
-{
-	struct account_files *files = g_datalist_get_data(&host_view->memory, "account files");
-
-	if (!files && (files = account_files_read(error)))
-		g_datalist_set_data_full(&host_view->memory, "account files", files,
-					 (GDestroyNotify)account_files_free);
-	return files;
 }
 
 void temp_files_spare(struct host_view *host_view, const struct subject *subject, GArray *found,
@@ -169,7 +157,7 @@ OBSERVER(tmp_observe)
 	if (found->len == 0)
 		return true;
 
-	const struct account_files *files = account_files_recall(host_view, error);
+	const struct account_files *files = host_view_account_files(host_view, error);
 	g_autoptr(GArray) subuids = files ? rows_subuids(files, subject->account_rows) : NULL;
 	search.subuids = subuids;
 	for (guint i = found->len; files && i-- > 0;) {

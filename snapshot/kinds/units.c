@@ -31,7 +31,7 @@ bool units_call(const char *verb, const GPtrArray *names, struct child *child, G
 
 static const GPtrArray *loaded_units(struct host_view *host_view, GError **error)
 {
-	GPtrArray *loaded = g_datalist_get_data(&host_view->memory, "units");
+	GPtrArray *loaded = host_view->units;
 	g_autoptr(GString) listing = g_string_new(NULL);
 	struct child child = { .deadline_ms = host_view->deadline_ms,
 			       .output = listing,
@@ -44,8 +44,7 @@ static const GPtrArray *loaded_units(struct host_view *host_view, GError **error
 		line += strspn(line, " ");
 		g_ptr_array_add(loaded, g_strndup(line, strcspn(line, " ")));
 	}
-	g_datalist_set_data_full(&host_view->memory, "units", loaded,
-				 (GDestroyNotify)g_ptr_array_unref);
+	host_view->units = loaded;
 	return loaded;
 }
 

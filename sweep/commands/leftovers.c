@@ -41,7 +41,7 @@ struct leftovers {
 	const struct run *run;
 	const struct live_config *live;
 	uid_t job_uid;
-	struct accounts *accounts;
+	struct host_view host_view;
 	struct listings *listings; /* NULL until they are needed */
 	GHashTable *by_pid;
 	GPtrArray *all;
@@ -83,7 +83,8 @@ struct leftovers *leftovers_new(struct store *store, const struct run *run,
 
 void leftovers_free(struct leftovers *leftovers)
 {
-	g_clear_pointer(&leftovers->accounts, accounts_free);
+	host_view_clear(&leftovers->host_view);
+	g_clear_pointer(&leftovers->host_view.accounts, accounts_free);
 	g_clear_pointer(&leftovers->listings, listings_free);
 	g_hash_table_unref(leftovers->by_pid);
 	g_ptr_array_unref(leftovers->all);
@@ -102,10 +103,12 @@ static gint64 patience_end_ms(const struct leftovers *leftovers)
 
 static bool may_be_listed(struct leftovers *leftovers, const char *id, const char *user)
 {
-	if (!leftovers->listings)
+	if (!leftovers->listings) {
 		daemons_ask(leftovers->listings = listings_new(), leftovers->store,
 			    leftovers->live->config->probes, LISTINGS_ONE_TRY,
 			    patience_end_ms(leftovers));
+		host_view_expire(&leftovers->host_view);
+	}
 	return leftovers->listings->failed || listings_list(leftovers->listings, id) ||
 	       listings_list(leftovers->listings, user);
 }
@@ -132,7 +135,9 @@ static GHashTable *makers_find(struct leftovers *leftovers, const GArray *proces
 	return pids;
 }
 
-/* One that is new and unlisted loses the job's processes, so that its makers are known to be gone.
+/*
+ * Whether the job's processes that run as this agent are spared. Those of a new agent that no probe
+ * lists are ended, so that the sweep finds its makers gone.
  */
 static bool agent_stays(const char *id, const char *user, void *data)
 {
@@ -140,7 +145,7 @@ static bool agent_stays(const char *id, const char *user, void *data)
 	const struct config *config = leftovers->live->config;
 	g_autoptr(GArray) at_start = NULL;
 
-	if (accounts_find(leftovers->accounts, user)->uid == leftovers->job_uid)
+	if (accounts_find(leftovers->host_view.accounts, user)->uid == leftovers->job_uid)
 		return false;
 	if (config_protects(config, id) || config_protects(config, user) ||
 	    !runs_snapshot_find(leftovers->store, leftovers->run, id, &at_start, NULL) || at_start)
@@ -148,8 +153,8 @@ static bool agent_stays(const char *id, const char *user, void *data)
 	return may_be_listed(leftovers, id, user);
 }
 
-static void leftover_note(struct leftovers *leftovers, struct host_view *host_view,
-			  const struct process *process, const struct spared *spared)
+static void leftover_note(struct leftovers *leftovers, const struct process *process,
+			  const struct spared *spared)
 {
 	struct leftover *leftover =
 		g_hash_table_lookup(leftovers->by_pid, GINT_TO_POINTER(process->pid));
@@ -160,7 +165,7 @@ static void leftover_note(struct leftovers *leftovers, struct host_view *host_vi
 	if (!leftover) {
 		leftover = g_new0(struct leftover, 1);
 		leftover->process = *process;
-		leftover->label = sockets_label(host_view_sockets(host_view), process);
+		leftover->label = sockets_label(host_view_sockets(&leftovers->host_view), process);
 		if (leftovers->run->strays)
 			traces_find(leftovers->store, leftovers->run, TRACE_PROCESS, key,
 				    &leftover->trace, NULL);
@@ -186,17 +191,18 @@ static GArray *victims_find(struct leftovers *leftovers)
 
 	if (processes->len == 0)
 		return g_steal_pointer(&processes);
-	accounts_refresh(&leftovers->accounts, NULL);
+	accounts_refresh(&leftovers->host_view.accounts, NULL);
 	/* The watcher forgets a process as it ends. */
 	if (leftovers->run->watch == WATCH_SOUND && leftovers->all->len == 0)
 		link_drain(leftovers->store, leftovers->run, 0, patience_end_ms(leftovers));
 
-	g_auto(HostView) host_view = { .scope = &leftovers->live->config->scope,
-				       .accounts = leftovers->accounts };
+	host_view_clear(&leftovers->host_view);
+	leftovers->host_view.scope = &leftovers->live->config->scope;
+
 	g_autoptr(GHashTable) makers = makers_find(leftovers, processes);
 	const struct process_guards process_guards = { .config = leftovers->live->config,
 						       .globs = leftovers->run->protect,
-						       .host_view = &host_view,
+						       .host_view = &leftovers->host_view,
 						       .at_work = leftovers->at_work,
 						       .makers = makers,
 						       .store = leftovers->store,
@@ -216,7 +222,7 @@ static GArray *victims_find(struct leftovers *leftovers)
 			continue;
 		}
 		if (!spared || spared->is_stray)
-			leftover_note(leftovers, &host_view, process, spared);
+			leftover_note(leftovers, process, spared);
 		if (!spared)
 			g_array_append_val(victims, *process);
 	}

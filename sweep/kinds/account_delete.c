@@ -3,7 +3,6 @@
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
-#include "snapshot/host/occupants.h"
 #include "snapshot/host/place.h"
 #include "snapshot/host/saved_rows.h"
 #include "snapshot/store/passwd_witness.h"
@@ -180,15 +179,17 @@ void account_delete_numbered_rows(struct site *site, const GPtrArray *all)
 static void occupied_hold_back(struct site *site, const GPtrArray *targets)
 {
 	GError *error = NULL;
-	g_autoptr(Occupants) occupants = occupants_scan(&error);
+	/* A new table, since the site's passes over the processes that it already knows. */
+	g_autoptr(ProcessTable) processes = process_table_new();
+	bool loaded = process_table_load(processes, &error);
 
-	for (guint i = 0; occupants && i < targets->len; i++) {
+	for (guint i = 0; loaded && i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
 		g_autoptr(GArray) subuids = rows_subuids(site->rows, target->removal->account_rows);
-		pid_t pid =
-			target->subject.uid < 0
-				? 0
-				: occupants_find(occupants, (uid_t)target->subject.uid, subuids);
+		pid_t pid = target->subject.uid < 0
+				    ? 0
+				    : process_table_find_user(processes, (uid_t)target->subject.uid,
+							      subuids);
 
 		if (!pid)
 			continue;

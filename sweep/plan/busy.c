@@ -1,12 +1,7 @@
 #include "sweep/plan/busy.h"
 
-#include "policy/base/clock.h"
-#include "snapshot/host/occupants.h"
 #include "snapshot/host/saved_rows.h"
 #include "sweep/plan/age.h"
-
-/* A survey reads every descriptor on the host, so removals that follow closely share one. */
-#define SURVEY_LIFE_MS SECOND_MS
 
 typedef struct company {
 	GHashTable *own_pids;
@@ -53,6 +48,7 @@ static bool company_find(struct busy *busy, const struct request *request,
 
 void busy_look_again(struct busy *busy)
 {
+	host_view_expire(busy->host_view);
 	/* An empty process table scans again when it is asked, and so reports the trouble. */
 	if (!process_table_visit(busy->process_table, NULL, 0, NULL, NULL))
 		process_table_forget(busy->process_table);
@@ -74,16 +70,6 @@ enum answer busy_stranger(struct busy *busy, const struct request *request,
 	return ANSWER_YES;
 }
 
-static bool survey_freshen(struct busy *busy, bool before_removal, GError **error)
-{
-	if (busy->usage && before_removal &&
-	    clock_boot_ms() - usage_taken_ms(busy->usage) > SURVEY_LIFE_MS)
-		g_clear_pointer(&busy->usage, usage_free);
-	if (!busy->usage)
-		busy->usage = usage_survey(error);
-	return busy->usage != NULL;
-}
-
 enum answer busy_in_use(struct busy *busy, const struct request *request,
 			struct candidate *candidate, char **why)
 {
@@ -93,8 +79,11 @@ enum answer busy_in_use(struct busy *busy, const struct request *request,
 		inventory_paths(candidate->agent->parts, candidate->agent->extras, &error);
 	enum answer used = ANSWER_NO;
 
-	if (!paths || !survey_freshen(busy, candidate->later != NULL, &error) ||
-	    !company_find(busy, request, candidate, &company, &error))
+	if (candidate->later)
+		host_view_expire_usage(busy->host_view);
+
+	const struct usage *usage = paths ? host_view_usage(busy->host_view, &error) : NULL;
+	if (!usage || !company_find(busy, request, candidate, &company, &error))
 		return fact_unreadable(error, why);
 	for (guint i = 0; i < paths->len && used == ANSWER_NO; i++) {
 		const struct usage_question question = { .real = paths->pdata[i],
@@ -104,7 +93,7 @@ enum answer busy_in_use(struct busy *busy, const struct request *request,
 							 .deadline_ms = request->deadline_ms,
 							 .companions = paths };
 
-		used = usage_find(busy->usage, &question, why);
+		used = usage_find(usage, &question, why);
 	}
 	return used;
 }
@@ -112,20 +101,15 @@ enum answer busy_in_use(struct busy *busy, const struct request *request,
 /* 1 if a process, such as a rootless container's, has one of its subordinate uids; 0; or -1. */
 static int subordinates_count(struct host_view *host_view, const struct agent *agent)
 {
-	if (!g_datalist_get_data(&host_view->memory, "occupants")) {
-		g_datalist_set_data_full(&host_view->memory, "occupants", occupants_scan(NULL),
-					 (GDestroyNotify)occupants_free);
-		g_datalist_set_data_full(&host_view->memory, "occupants' files",
-					 account_files_read(NULL),
-					 (GDestroyNotify)account_files_free);
-	}
-
-	const struct occupants *occupants = g_datalist_get_data(&host_view->memory, "occupants");
-	const struct account_files *files =
-		g_datalist_get_data(&host_view->memory, "occupants' files");
-	g_autofree char *saved = occupants && files ? rows_save(files, agent->user) : NULL;
+	struct process_table *processes = host_view_processes(host_view);
+	const struct account_files *files = host_view_account_files(host_view, NULL);
+	g_autofree char *saved =
+		files && process_table_load(processes, NULL) ? rows_save(files, agent->user) : NULL;
 	g_autoptr(GArray) subuids = saved ? rows_subuids(files, saved) : NULL;
-	return saved ? occupants_find(occupants, (uid_t)parts_uid(agent->parts), subuids) != 0 : -1;
+
+	return saved ? process_table_find_user(processes, (uid_t)parts_uid(agent->parts),
+					       subuids) != 0
+		     : -1;
 }
 
 static int newcomers_count(struct process_table *process_table,

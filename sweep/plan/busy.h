@@ -1,13 +1,12 @@
 /* The facts that need a look at the host's processes. */
 #pragma once
 
-#include "snapshot/host/process_table.h"
-#include "snapshot/host/usage.h"
+#include "snapshot/kinds/host_view.h"
 #include "sweep/plan/candidate.h"
 
 struct busy {
-	struct process_table *process_table;
-	struct usage *usage; /* NULL until it is needed */
+	struct process_table *process_table; /* the sweep's, which outlasts each check */
+	struct host_view *host_view;
 };
 
 /* Before a check, which goes by what this saw. */

@@ -2,7 +2,6 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
-#include "snapshot/host/open_files.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -84,15 +83,16 @@ static void readers_spread(const GArray *processes, const GPtrArray *held, GHash
 }
 
 /* Processes that only feed each other, in a ring, would never end, and so are no readers. */
-GHashTable *finishing_find_readers(const GArray *processes)
+GHashTable *finishing_find_readers(struct open_files *open_files, const GArray *processes)
 {
-	g_autoptr(GPtrArray) held = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	g_autoptr(GPtrArray) held = g_ptr_array_new();
 	g_autoptr(GHashTable) written = pipes_new();
 	g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
 	GHashTable *readers = g_hash_table_new(NULL, NULL);
 
 	for (guint i = 0; i < processes->len; i++) {
-		g_ptr_array_add(held, open_files_read(PROCESS_AT(processes, i)->pid));
+		g_ptr_array_add(held,
+				(void *)open_files_of(open_files, PROCESS_AT(processes, i)->pid));
 		open_files_add_outlets(held->pdata[i], true, written);
 	}
 	for (guint i = 0; i < processes->len; i++)
@@ -195,7 +195,8 @@ bool finishing_goes_on(struct finishing *finishing, const GArray *processes)
 	if (processes->len == 0 || clock_left_ms(finishing->next_sample_ms) > 0)
 		return processes->len > 0;
 
-	g_autoptr(GHashTable) readers = finishing_find_readers(processes);
+	g_autoptr(OpenFiles) open_files = open_files_new();
+	g_autoptr(GHashTable) readers = finishing_find_readers(open_files, processes);
 	bool any = false;
 
 	/* A reader whose writer has leaked would go on for as long as the leak. */

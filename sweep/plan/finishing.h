@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "snapshot/host/open_files.h"
 #include "snapshot/host/process.h"
 
 #define FINISHING_MS 1000
@@ -25,4 +26,4 @@ bool finishing_goes_on(struct finishing *finishing, const GArray *processes);
  * Those that read the output of another among the processes, and their descendants: they end when
  * it does, and must be left to. A set of pids.
  */
-GHashTable *finishing_find_readers(const GArray *processes);
+GHashTable *finishing_find_readers(struct open_files *open_files, const GArray *processes);

@@ -143,16 +143,16 @@ static GHashTable *linked_homes_find(struct guards *guards)
 	const struct pattern *user = scope_pattern(guards->host_view->scope, IS_ACCOUNT);
 	const GPtrArray *all = guards->host_view->accounts->all;
 	GHashTable *homes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	g_autoptr(GArray) mounts = mounts_read(getpid(), NULL);
+	const GArray *mounts = host_view_mounts(guards->host_view, NULL);
 
 	for (guint i = 0; mounts && i < all->len; i++) {
 		const struct account *account = all->pdata[i];
 		g_autofree char *id =
 			user ? scope_match(guards->host_view->scope, user, account->name) : NULL;
 		g_autofree char *link = id ? local_link_read(account->home, mounts) : NULL;
-		g_autofree char *real =
-			id && !link ? NULL
-				    : place_trace("/", account->home, local_link_read, mounts);
+		g_autofree char *real = id && !link ? NULL
+						    : place_trace("/", account->home,
+								  local_link_read, (void *)mounts);
 
 		if (real && !g_str_equal(real, account->home))
 			g_hash_table_insert(homes, g_steal_pointer(&real), g_strdup(account->name));

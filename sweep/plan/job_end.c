@@ -56,7 +56,8 @@ static GArray *helpers_list(const struct request *request)
 
 	GArray *processes = run->strays ? traced_list(request) : descendants_list(request);
 	g_autoptr(GArray) callers = process_ancestry(getpid());
-	g_autoptr(GHashTable) readers = job_log_readers(processes, &run->owner);
+	g_autoptr(OpenFiles) open_files = open_files_new();
+	g_autoptr(GHashTable) readers = job_log_readers(open_files, processes, &run->owner);
 
 	for (guint i = processes->len; i-- > 0;) {
 		const struct process *process = PROCESS_AT(processes, i);

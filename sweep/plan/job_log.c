@@ -1,7 +1,5 @@
 #include "sweep/plan/job_log.h"
 
-#include "snapshot/host/open_files.h"
-
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,57 +37,56 @@ static void inherited_add(GHashTable *inherited, const GArray *files)
 			g_hash_table_add(inherited, open_file_pipe(OPEN_FILE_AT(files, i)));
 }
 
-GHashTable *job_log_readers(const GArray *processes, const struct process *owner)
+GHashTable *job_log_readers(struct open_files *open_files, const GArray *processes,
+			    const struct process *owner)
 {
 	g_autoptr(GHashTable) pipes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) inherited =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) held = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	g_autoptr(GArray) writers = job_log_writers(owner);
 	GHashTable *readers = g_hash_table_new(NULL, NULL);
 
 	for (guint i = 0; processes->len > 0 && i < writers->len; i++) {
-		g_autoptr(GArray) files =
-			open_files_read(g_array_index(writers, struct process, i).pid);
+		const GArray *files =
+			open_files_of(open_files, g_array_index(writers, struct process, i).pid);
 
 		open_files_add_outlets(files, false, pipes);
 		if (i == 0)
 			inherited_add(inherited, files);
 	}
-	for (guint i = 0; g_hash_table_size(pipes) > 0 && i < processes->len; i++)
-		g_ptr_array_add(held,
-				open_files_read(g_array_index(processes, struct process, i).pid));
-	for (guint known = G_MAXUINT; known != g_hash_table_size(readers);) {
+	for (guint known = G_MAXUINT;
+	     g_hash_table_size(pipes) > 0 && known != g_hash_table_size(readers);) {
 		known = g_hash_table_size(readers);
-		for (guint i = 0; i < held->len; i++) {
+		for (guint i = 0; i < processes->len; i++) {
 			pid_t pid = g_array_index(processes, struct process, i).pid;
+			const GArray *files = open_files_of(open_files, pid);
 
-			if (reads_from(pipes, inherited, held->pdata[i]) &&
+			if (reads_from(pipes, inherited, files) &&
 			    g_hash_table_add(readers, GINT_TO_POINTER(pid)))
-				open_files_add_outlets(held->pdata[i], true, pipes);
+				open_files_add_outlets(files, true, pipes);
 		}
 	}
 	return readers;
 }
 
-static void paths_add(GPtrArray *paths, pid_t pid)
+static void paths_add(GPtrArray *paths, const GArray *files)
 {
-	g_autoptr(GArray) files = open_files_read(pid);
-
 	for (guint i = 0; i < files->len; i++)
 		if (g_path_is_absolute(OPEN_FILE_AT(files, i)->link))
 			g_ptr_array_add(paths, g_strdup(OPEN_FILE_AT(files, i)->link));
 }
 
-GPtrArray *job_log_files(const struct process *owner, GHashTable *readers)
+GPtrArray *job_log_files(struct open_files *open_files, const struct process *owner,
+			 GHashTable *readers)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GArray) writers = job_log_writers(owner);
 	g_autoptr(GList) pids = g_hash_table_get_keys(readers);
 
 	for (guint i = 0; i < writers->len; i++)
-		paths_add(paths, g_array_index(writers, struct process, i).pid);
+		paths_add(paths,
+			  open_files_of(open_files, g_array_index(writers, struct process, i).pid));
 	for (const GList *pid = pids; pid; pid = pid->next)
-		paths_add(paths, GPOINTER_TO_INT(pid->data));
+		paths_add(paths, open_files_of(open_files, GPOINTER_TO_INT(pid->data)));
 	return paths;
 }

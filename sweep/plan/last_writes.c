@@ -7,9 +7,12 @@
 
 #include <fcntl.h>
 
-static void holdings_add(void *pid, G_GNUC_UNUSED void *same, void *inodes)
+static void holdings_add(void *pid, G_GNUC_UNUSED void *same, void *data)
 {
-	g_autoptr(GArray) files = open_files_read(GPOINTER_TO_INT(pid));
+	const struct stray_view *stray_view = data;
+	GHashTable *inodes = stray_view->held_inodes;
+	const GArray *files =
+		open_files_of(host_view_open_files(stray_view->host_view), GPOINTER_TO_INT(pid));
 	g_autofree char *link = g_strdup_printf("/proc/%d/cwd", GPOINTER_TO_INT(pid));
 	struct statx status;
 
@@ -30,7 +33,7 @@ void last_writes_load(struct stray_view *stray_view, const struct request *reque
 	g_autoptr(GPtrArray) traces =
 		traces_of_run(request->store, request->run, TRACE_ACCOUNTED, NULL);
 	stray_view->held_inodes = g_hash_table_new(NULL, NULL);
-	g_hash_table_foreach(stray_view->own_pids, holdings_add, stray_view->held_inodes);
+	g_hash_table_foreach(stray_view->own_pids, holdings_add, stray_view);
 	stray_view->accounted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	for (guint i = 0; traces && i < traces->len; i++) {
 		const struct trace *trace = traces->pdata[i];

@@ -64,7 +64,7 @@ struct planner *planner_new(const struct planner_options *options, struct listin
 		.guards = { .host_view = &planner->sources.host_view,
 			    .ancestors = planner->ancestors },
 		.peers.silent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.busy.process_table = process_table,
+		.busy = { process_table, &planner->sources.host_view },
 		.life = { .request = &planner->sources.request,
 			  .busy = &planner->sources.busy,
 			  .host_view = &planner->sources.host_view },
@@ -90,7 +90,7 @@ static void plan_forget(struct planner *planner)
 	g_clear_pointer(&sources->guards.linked_homes, g_hash_table_unref);
 	g_clear_pointer(&sources->peers.live, g_ptr_array_unref);
 	g_clear_pointer(&sources->life.forgettings, g_array_unref);
-	host_view_clear(&sources->host_view);
+	host_view_reset(&sources->host_view);
 	sources->aged_due = 0;
 	sources->tripped_limit = -1;
 	planner->proof.watcher = LINK_SILENT;
@@ -101,7 +101,7 @@ void planner_free(struct planner *planner)
 	plan_forget(planner);
 	g_clear_pointer(&planner->sources.host_view.accounts, accounts_free);
 	g_clear_pointer(&planner->sources.rows, account_files_free);
-	g_clear_pointer(&planner->sources.busy.usage, usage_free);
+	host_view_clear(&planner->sources.host_view);
 	g_hash_table_unref(planner->sources.peers.silent);
 	g_hash_table_unref(planner->due);
 	g_ptr_array_unref(planner->candidates);
@@ -125,7 +125,7 @@ void planner_unsettle(struct planner *planner, const GArray *parts)
 
 static bool host_view_renew(struct sources *sources, GError **error)
 {
-	host_view_clear(&sources->host_view);
+	host_view_reset(&sources->host_view);
 	g_clear_pointer(&sources->rows, account_files_free);
 	return accounts_refresh(&sources->host_view.accounts, error);
 }
@@ -468,7 +468,7 @@ static void entries_weigh(struct planner *planner, const GPtrArray *entries, enu
 	if (depth != CHECK_LATER)
 		busy_look_again(&sources->busy);
 	if (depth == CHECK_USE)
-		g_clear_pointer(&sources->busy.usage, usage_free);
+		g_clear_pointer(&sources->host_view.usage, usage_free);
 	for (guint i = 0; i < candidates->len; i++) {
 		struct candidate *candidate = candidates->pdata[i];
 

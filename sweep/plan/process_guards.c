@@ -213,7 +213,8 @@ static REASON(is_attached)
 
 static REASON(serves_mount)
 {
-	g_autoptr(GArray) files = open_files_read(process->pid);
+	const GArray *files =
+		open_files_of(host_view_open_files(process_guards->host_view), process->pid);
 
 	for (guint i = 0; i < files->len; i++)
 		if (g_str_equal(OPEN_FILE_AT(files, i)->link, "/dev/fuse"))
@@ -314,9 +315,9 @@ static void causes_spread(const struct process_guards *process_guards, const GAr
 }
 
 /* These spare nobody else, or no pipeline could ever be ended. */
-static void readers_add(const GArray *processes, GHashTable *all)
+static void readers_add(struct open_files *open_files, const GArray *processes, GHashTable *all)
 {
-	g_autoptr(GHashTable) readers = finishing_find_readers(processes);
+	g_autoptr(GHashTable) readers = finishing_find_readers(open_files, processes);
 
 	for (guint i = 0; i < processes->len; i++)
 		if (has(readers, PROCESS_AT(processes, i)) && !has(all, PROCESS_AT(processes, i)))
@@ -361,6 +362,6 @@ GHashTable *process_guards_find(const struct process_guards *process_guards,
 					     cause->pid, cause->name, spared.why);
 		spared_add(all, PROCESS_AT(processes, i), spared);
 	}
-	readers_add(processes, all);
+	readers_add(host_view_open_files(process_guards->host_view), processes, all);
 	return all;
 }

@@ -272,12 +272,11 @@ static void word_paths_add(const char *word, const char *directory, GPtrArray *p
 		g_ptr_array_add(paths, g_canonicalize_filename(strchr(word, '/'), "/"));
 }
 
-static void paths_list(pid_t pid, GPtrArray *paths)
+static void paths_list(pid_t pid, const GArray *files, GPtrArray *paths)
 {
 	g_autofree char *directory = process_link(pid, "cwd"), *program = process_link(pid, "exe");
 	g_auto(GStrv) words = process_strings(pid, "cmdline");
 	g_auto(GStrv) environment = process_strings(pid, "environ");
-	g_autoptr(GArray) files = open_files_read(pid);
 	g_autoptr(GPtrArray) named = g_ptr_array_new_with_free_func(g_free);
 
 	if (directory && !g_path_is_absolute(directory))
@@ -304,11 +303,11 @@ static void paths_list(pid_t pid, GPtrArray *paths)
 		g_ptr_array_add(paths, g_steal_pointer(&program));
 }
 
-void services_add_paths(pid_t pid, GHashTable *served)
+void services_add_paths(struct open_files *open_files, pid_t pid, GHashTable *served)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
-	paths_list(pid, paths);
+	paths_list(pid, open_files_of(open_files, pid), paths);
 	for (guint i = 0; i < paths->len; i++)
 		for (char *path = paths->pdata[i], *slash; (slash = strrchr(path, '/'));
 		     *slash = '\0')

@@ -21,4 +21,4 @@ char *services_reason(struct store *store, const struct run *run, struct sockets
  * Maps to its pid the resolved paths that its words and its environment name, those that it has
  * open, and all directories above them.
  */
-void services_add_paths(pid_t pid, GHashTable *served);
+void services_add_paths(struct open_files *open_files, pid_t pid, GHashTable *served);

@@ -18,8 +18,6 @@
 #include <unistd.h>
 
 #define LARGEST_BATCH 1000
-/* A survey reads every descriptor on the host, so a removal that follows its plan shares it. */
-#define SURVEY_LIFE_MS SECOND_MS
 
 struct stray_planner {
 	const struct stray_setting *setting;
@@ -117,7 +115,6 @@ void stray_planner_free(struct stray_planner *planner)
 	g_hash_table_unref(sources->stray_view.going);
 	g_hash_table_unref(sources->stray_view.insiders);
 	g_hash_table_unref(sources->stray_view.own_pids);
-	g_clear_pointer(&sources->stray_view.usage, usage_free);
 	g_hash_table_unref(sources->proof.unwritten);
 	g_clear_pointer(&sources->guards.linked_homes, g_hash_table_unref);
 	g_free(sources->broken);
@@ -145,7 +142,7 @@ static bool host_view_renew(struct stray_planner *planner, GError **error)
 
 	planner->sources.process_guards.config = live->config;
 	planner->sources.stray_view.min_uid = live->config->policy.min_uid;
-	host_view_clear(&planner->host_view);
+	host_view_reset(&planner->host_view);
 	return read && accounts_refresh(&planner->host_view.accounts, error);
 }
 
@@ -177,19 +174,23 @@ static bool processes_weigh(struct stray_planner *planner, GError **error)
 	const struct process *owner = &setting->request->run->owner;
 	g_autoptr(GArray) processes = stray_proof_processes(&sources->proof, error);
 	g_autoptr(GArray) callers = job_log_writers(owner);
+	struct open_files *open_files = host_view_open_files(&planner->host_view);
 	GHashTable *owners = processes ? owners_find(setting->request, error) : NULL;
 
 	if (!owners)
 		return false;
+	/* The caller has waited for the watcher. */
+	host_view_expire(&planner->host_view);
 	processes_forget(sources);
 	sources->process_guards.owners = owners;
 	for (guint i = processes->len; i-- > 0;)
 		if (process_is_among(&g_array_index(processes, struct process, i),
 				     planner->ancestors))
 			g_array_remove_index_fast(processes, i);
-	sources->process_guards.log_readers = job_log_readers(processes, owner);
+	sources->process_guards.log_readers = job_log_readers(open_files, processes, owner);
 	sources->spared = process_guards_find(&sources->process_guards, processes);
-	sources->needed_paths = job_log_files(owner, sources->process_guards.log_readers);
+	sources->needed_paths =
+		job_log_files(open_files, owner, sources->process_guards.log_readers);
 	for (guint i = 0; i < setting->needed_paths->len; i++)
 		g_ptr_array_add(sources->needed_paths, g_strdup(setting->needed_paths->pdata[i]));
 	g_array_set_size(planner->readers, 0);
@@ -210,7 +211,7 @@ static bool processes_weigh(struct stray_planner *planner, GError **error)
 		else if (spared->ends_with_writer)
 			g_array_append_val(planner->readers, *process);
 		else if (spared->is_stray && spared->fact == FACT_PROTECTED)
-			services_add_paths(process->pid, sources->served_paths);
+			services_add_paths(open_files, process->pid, sources->served_paths);
 	}
 	return true;
 }
@@ -371,7 +372,7 @@ bool stray_planner_plan(struct stray_planner *planner, enum part_kind kind, stru
 
 	g_hash_table_remove_all(planner->cases);
 	planner->found_any = false;
-	g_clear_pointer(&sources->stray_view.usage, usage_free);
+	host_view_clear(&planner->host_view);
 	engines_renew(planner);
 	plan->batch_size = LARGEST_BATCH;
 	if (!snapshot_has(request, kind, error) || !host_view_renew(planner, error))
@@ -417,9 +418,7 @@ gint64 stray_planner_check(GPtrArray *entries, enum check_depth depth, void *dat
 	}
 	g_free(sources->broken);
 	sources->broken = error ? g_strdup(error->message) : NULL;
-	if (sources->stray_view.usage &&
-	    clock_boot_ms() - usage_taken_ms(sources->stray_view.usage) > SURVEY_LIFE_MS)
-		g_clear_pointer(&sources->stray_view.usage, usage_free);
+	host_view_expire_usage(&planner->host_view);
 	for (guint i = 0; i < entries->len; i++) {
 		struct stray_case *one = g_hash_table_lookup(planner->cases, entries->pdata[i]);
 		g_autoptr(Stray) earlier = one->stray;

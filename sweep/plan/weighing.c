@@ -64,6 +64,7 @@ bool weighing_decide(struct sources *sources, const struct observation *observat
 	if (!past_recall(sources, observation, candidates, error))
 		return false;
 	process_table_forget(sources->busy.process_table);
+	host_view_expire(&sources->host_view);
 	for (guint i = 0; i < candidates->len; i++) {
 		struct candidate *candidate = candidates->pdata[i];
 

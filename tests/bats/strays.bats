@@ -386,3 +386,21 @@ load scenes
     expect_absent /tmp/mine
     expect_present /tmp/theirs
 }
+
+@test "more groups and namespaces cost no more scans of /proc, and each in use is told apart" {
+    # scans RUN COUNT: a dry run of a job that leaves that many of each, and one more that is in use.
+    scans() {
+        job_begin "$1" --strays group,netns
+        job_sh "$1" "for n in \$(seq 0 $2); do groupadd $1-\$n; ip netns add $1-\$n; done"
+        pid=$(detach ip netns exec "$1-0" setpriv --groups "4,$(getent group "$1-0" | cut -d: -f3)" sleep infinity)
+        wait_until grep -qx sleep "/proc/$pid/comm"
+        capture job "$1" strace -o "$PWD/$1.trace" -e trace=openat sweepsafe sweep --format json
+        expect_stray group "$1-0" KEPT_BUSY "process $pid .* is in it"
+        expect_stray netns "$1-0" KEPT_BUSY "process $pid .* is inside it"
+        expect_stray group "$1-$2" WOULD_DELETE
+        expect_stray netns "$1-$2" WOULD_DELETE
+    }
+    scans few 1
+    scans many 6
+    expect_equal "$(grep -c '"/proc",' many.trace)" "$(grep -c '"/proc",' few.trace)"
+}
