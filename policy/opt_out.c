@@ -1,7 +1,5 @@
 #include "policy/opt_out.h"
 
-#include <stdbool.h>
-
 static const struct cookie {
 	const char *variable;
 	const char *prefix;  /* of every value that the runner gives */
@@ -62,5 +60,19 @@ const char *opt_out_variable(char **environment, gboolean (*job_had)(const char 
 		    !(value && job_had(word, data)))
 			return cookie->variable;
 	}
+	return NULL;
+}
+
+const char *opt_out_variable_wiped(char **environment,
+				   gboolean (*job_had)(const char *word, void *data), void *data)
+{
+	/* `env -i` leaves no entry at all, and a title leaves entries that are no variables. */
+	if (!environment[0] || (strchr(environment[0], '=') &&
+				strchr(environment[g_strv_length(environment) - 1], '=')))
+		return NULL;
+	for (const struct cookie *cookie = cookies; cookie < COOKIES_END; cookie++)
+		if (!g_environ_getenv(environment, cookie->variable) &&
+		    job_had(cookie->variable, data))
+			return cookie->variable;
 	return NULL;
 }

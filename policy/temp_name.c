@@ -1,6 +1,7 @@
 #include "policy/temp_name.h"
 
 #include <glib.h>
+#include <sys/stat.h>
 
 #define SHORTEST_RANDOM 6
 /* Go and Java append a random number. A date has 8 digits, and a CI run's id over 10. */
@@ -49,4 +50,9 @@ bool temp_name_is_random(const char *name)
 	    strspn(name, G_CSET_a_2_z G_CSET_DIGITS "_") == length)
 		return strcspn(name, G_CSET_DIGITS) < length - digits;
 	return is_jumble(name + length - tail, tail);
+}
+
+bool temp_is_private(const char *name, unsigned mode)
+{
+	return !(mode & (S_IRWXG | S_IRWXO)) && temp_name_is_random(name);
 }

@@ -8,3 +8,7 @@
  * another job may use too, and for the few random names that look like those.
  */
 bool temp_name_is_random(const char *name);
+
+/* A name that people choose, such as e2eTests, can look random. Only mktemp's mode comes with it.
+ */
+bool temp_is_private(const char *name, unsigned mode);

@@ -1,5 +1,7 @@
 #include "policy/verdict.h"
 
+#include <glib.h>
+
 static const struct {
 	enum verdict verdict;
 	unsigned waived_by; /* any one of these grounds */
@@ -34,15 +36,20 @@ static const char *const names[VERDICT_COUNT] = {
 	[DELETED] = "DELETED",	       [FAILED] = "FAILED",
 };
 
+static bool applies(const struct evidence *seen, enum fact fact)
+{
+	return !(rows[fact].waived_by & seen->grounds) && !(seen->inapplicable & FACT_BIT(fact));
+}
+
 struct decision verdict_decide(const struct evidence *seen)
 {
 	/* These keeps are certain, so they outrank a doubt about any of the others. */
 	for (enum fact fact = 0; fact <= FACT_UNPROVED; fact++)
-		if (seen->facts[fact] == ANSWER_YES && !(rows[fact].waived_by & seen->grounds))
+		if (seen->facts[fact] == ANSWER_YES && applies(seen, fact))
 			return (struct decision){ rows[fact].verdict, fact };
 
 	for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
-		if (rows[fact].waived_by & seen->grounds)
+		if (!applies(seen, fact))
 			continue;
 		if (seen->facts[fact] == ANSWER_YES)
 			return (struct decision){ rows[fact].verdict, fact };
@@ -50,6 +57,31 @@ struct decision verdict_decide(const struct evidence *seen)
 			return (struct decision){ KEPT_UNSURE, fact };
 	}
 	return (struct decision){ WOULD_DELETE, FACT_COUNT };
+}
+
+struct decision verdict_reach(struct evidence *seen, struct fact_query *query)
+{
+	unsigned unfound = query->stale;
+
+	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
+		if (unfound & FACT_BIT(fact))
+			seen->facts[fact] = ANSWER_UNKNOWN;
+	for (;;) {
+		const struct decision decision = verdict_decide(seen);
+		unsigned eager = unfound & query->eager;
+		enum fact next = eager ? (enum fact)g_bit_nth_lsf(eager, -1) : decision.fact;
+
+		if (next >= FACT_COUNT || !(unfound & FACT_BIT(next)))
+			return decision;
+		unfound &= ~FACT_BIT(next);
+		seen->facts[next] = query->find(next, query->data, &query->whys[next]);
+	}
+}
+
+void fact_query_clear(struct fact_query *query)
+{
+	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
+		g_clear_pointer(&query->whys[fact], g_free);
 }
 
 const char *verdict_name(enum verdict verdict)

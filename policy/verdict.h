@@ -53,9 +53,21 @@ enum ground {
 	GROUND_REVIEWED = 1 << 6, /* it is in an audit that the operator has read */
 };
 
+#define FACT_BIT(fact) (1U << (fact))
+/* All that come before that one. */
+#define FACTS_BEFORE(fact) (FACT_BIT(fact) - 1)
+
+/* No probe, age or limit has a say over a stray, and one from before the run is never weighed. */
+#define FACTS_NOT_OF_STRAYS \
+	(FACT_BIT(FACT_LISTED) | FACT_BIT(FACT_IN_SNAPSHOT) | FACT_BIT(FACT_UNWITNESSED) | \
+	 FACT_BIT(FACT_NEARLY_LISTED) | FACT_BIT(FACT_UNCHECKED) | FACT_BIT(FACT_PEER_OPEN) | \
+	 FACT_BIT(FACT_YOUNG) | FACT_BIT(FACT_STRANGER) | FACT_BIT(FACT_ALIVE) | \
+	 FACT_BIT(FACT_OVER_LIMIT))
+
 struct evidence {
-	enum answer facts[FACT_COUNT];
+	enum answer facts[FACT_COUNT]; /* each starts unknown */
 	unsigned grounds;
+	unsigned inapplicable; /* the facts that its kind declares to have no say, as FACT_BIT()s */
 };
 
 struct decision {
@@ -68,6 +80,21 @@ struct decision {
  * named, so a caller may leave costly facts unknown until the decision turns on them.
  */
 struct decision verdict_decide(const struct evidence *seen);
+
+/* Finds one fact out. It sets *why unless its answer is NO, and may then too. */
+typedef enum answer fact_finder(enum fact fact, void *data, char **why);
+
+struct fact_query {
+	unsigned stale; /* the facts to find afresh; the others stand as they are */
+	unsigned eager; /* those of them to find even if the decision does not turn on them */
+	fact_finder *find;
+	void *data;
+	char *whys[FACT_COUNT]; /* filled in, and freed by fact_query_clear() */
+};
+
+/* Decides, and finds each stale fact on which the decision turns. */
+struct decision verdict_reach(struct evidence *seen, struct fact_query *query);
+void fact_query_clear(struct fact_query *query);
 
 const char *verdict_name(enum verdict verdict);
 /* Whether the agent was found abandoned, whatever then became of it. */

@@ -181,6 +181,9 @@ Options follow the command. A _time_ is a duration such as *90*, *90s*, *20m*,
 	its own script or *-c* text. So is a program that is the default owner,
 	gives no *--name* and reads the id from a pipe.
 
+	If *snapshot* is called in a subshell of the owner, as under GitLab's runner,
+	that subshell counts as one of the owner's children.
+
 	Any other shell, and a program that calls *snapshot* itself without
 	*--name*, is one job while its children run one at a time. Two children at
 	once, a write by a process that an earlier child left behind, a second run

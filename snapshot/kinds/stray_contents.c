@@ -78,7 +78,7 @@ static enum tree_step entry_weigh(const struct tree_entry *entry, void *data)
 	}
 	if (tree_is_top(entry)) {
 		search->top = status;
-		search->is_private = temp_name_is_random(entry->name);
+		search->is_private = temp_is_private(entry->name, status.stx_mode);
 		if (search->is_private)
 			search->until_ns = MAX(search->until_ns, search->stray_view->until_wall_ns);
 	}

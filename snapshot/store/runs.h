@@ -30,6 +30,7 @@ typedef struct run {
 	gint64 pid_space;
 	struct process owner;
 	enum owner_jobs owner_jobs; /* not stored: known to its opener and its watcher */
+	pid_t opener; /* not stored: the process that opens it, as its watcher knows it */
 	gint64 started_ms;
 	gint64 started_wall_ms;
 	gint64 ttl_ms;

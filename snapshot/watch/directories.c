@@ -186,12 +186,15 @@ struct drain {
 static void event_take(const struct fan_event *event, void *data)
 {
 	struct drain *drain = data;
+	/* A write through a mapping shows only as a closing. To readers, it is one more write. */
+	guint64 mask = event->mask & FAN_CLOSE_WRITE ? (event->mask ^ FAN_CLOSE_WRITE) | FAN_MODIFY
+						     : event->mask;
 
 	if (drain->reader->take_any)
 		drain->reader->take_any(event, drain->reader->any_data);
 	for (guint i = 0; i < drain->directories->marks->len; i++) {
 		const struct marked *marked = drain->directories->marks->pdata[i];
-		const struct change change = { marked->path, event->name, event->mask, event->pid };
+		const struct change change = { marked->path, event->name, mask, event->pid };
 
 		if (!marked->handle || !g_bytes_equal(marked->handle, event->directory))
 			continue;

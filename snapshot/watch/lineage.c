@@ -196,6 +196,18 @@ static void fork_apply(struct lineage *lineage, const struct fork_record *record
 	g_hash_table_insert(lineage->nodes, key, node);
 }
 
+void lineage_adopt(struct lineage *lineage, const GArray *processes)
+{
+	for (guint i = 0; i < processes->len; i++) {
+		const struct process *process = &g_array_index(processes, struct process, i);
+
+		fork_apply(lineage, &(struct fork_record){
+					    .pid = process->pid,
+					    .parent = process->parent,
+					    .time_ns = (guint64)clock_read_ns(CLOCK_MONOTONIC) });
+	}
+}
+
 static void exec_apply(struct lineage *lineage, const struct fork_record *record)
 {
 	struct node *node = g_hash_table_lookup(lineage->nodes, GINT_TO_POINTER(record->pid));

@@ -12,6 +12,8 @@ typedef struct lineage Lineage;
  * not. Without fork records, `recorded` is false and /proc stands in, as far as it still can.
  */
 struct lineage *lineage_new(const struct process *owner, bool recorded);
+/* Counts these as forked now, each by the owner or by one before it. An array of struct process. */
+void lineage_adopt(struct lineage *lineage, const GArray *processes);
 void lineage_free(struct lineage *lineage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lineage, lineage_free)
 

@@ -22,9 +22,10 @@ bool link_start(struct store *store, const struct run *run, gint64 deadline_ms, 
 		GError **error)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_autofree char *opener = g_strdup_printf("--owner=%d", getpid());
 
 	g_strv_builder_add_many(builder, WATCHER_COMMAND, "--run", run->id, "--state-dir",
-				store_directory(store),
+				store_directory(store), opener,
 				run->owner_jobs == OWNER_ONE_JOB ? "--one-job" : NULL, NULL);
 	for (char **flag = run->exit_flags; flag && *flag; flag++)
 		g_strv_builder_add(builder, *flag);

@@ -170,3 +170,24 @@ enum owner_jobs ownership_judge(const struct process *owner, bool given, bool na
 		       ? OWNER_ONE_JOB
 		       : OWNER_IF_IN_TURN;
 }
+
+GArray *ownership_subshells(const struct process *owner, pid_t pid)
+{
+	g_auto(GStrv) owners_command = process_strings(owner->pid, "cmdline");
+	g_autoptr(GArray) line = process_ancestry(pid);
+	GArray *subshells = g_array_new(false, false, sizeof(struct process));
+	pid_t above = owner->pid;
+
+	for (guint i = program_is_among(owners_command, shells) ? line->len : 0; i-- > 0;) {
+		const struct process *link = &g_array_index(line, struct process, i);
+		g_auto(GStrv) command =
+			link->parent == above ? process_strings(link->pid, "cmdline") : NULL;
+
+		if (command &&
+		    g_strv_equal((const char **)command, (const char **)owners_command)) {
+			g_array_append_vals(subshells, link, 1);
+			above = link->pid;
+		}
+	}
+	return subshells;
+}

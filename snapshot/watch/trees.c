@@ -293,9 +293,9 @@ struct tree *trees_follow(struct trees *trees, const struct tree_request *reques
 							 : 0,
 				   .marks = true };
 	*tree = (struct tree){ .path = g_strdup(request->path),
-			       .is_private = request->only_top ||
-					     (!(status.stx_mode & (S_IWGRP | S_IWOTH)) &&
-					      temp_name_is_random(place_name(request->path))),
+			       .is_private =
+				       request->only_top ||
+				       temp_is_private(place_name(request->path), status.stx_mode),
 			       .owner = request->owner,
 			       .entry = request->entry };
 	if (!tree->is_private)
@@ -310,8 +310,8 @@ struct tree *trees_follow(struct trees *trees, const struct tree_request *reques
 		place_is_mount(&status) ? -1 : open(tree->path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	if (fd < 0)
 		return tree;
-	mark_keep(trees, tree,
-		  mark_set(trees, fd, S_ISDIR(status.stx_mode) ? APPEARING : FAN_MODIFY), NULL);
+	mark_keep(trees, tree, mark_set(trees, fd, S_ISDIR(status.stx_mode) ? APPEARING : WRITING),
+		  NULL);
 
 	const struct level level = level_of(&walk, &status);
 	if (place_stat(fd, "", &status) && was_unseen(&level, place_time_ns(status.stx_mtime)))

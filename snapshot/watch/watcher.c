@@ -8,6 +8,7 @@
 #include "snapshot/watch/exit_sweep.h"
 #include "snapshot/watch/ledger.h"
 #include "snapshot/watch/marks.h"
+#include "snapshot/watch/ownership.h"
 #include "snapshot/watch/requests.h"
 #include "snapshot/watch/steps.h"
 #include "snapshot/watch/tracer.h"
@@ -412,6 +413,9 @@ static bool records_begin(struct watcher *watcher, GError **perf_refusal, GError
 	watcher->records = g_array_new(false, false, sizeof(struct fork_record));
 	watcher->other_exits = g_array_new(false, false, sizeof(pid_t));
 	watcher->lineage = lineage_new(&run->owner, watcher->forks != NULL);
+
+	g_autoptr(GArray) subshells = ownership_subshells(&run->owner, run->opener);
+	lineage_adopt(watcher->lineage, subshells);
 	if (run->owner_jobs != OWNER_ONE_JOB)
 		watcher->steps = steps_new(&run->owner);
 	/* /proc gives start times in ticks. The job must start in a later one than we did. */

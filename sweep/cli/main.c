@@ -148,6 +148,11 @@ static bool standard_descriptors_fill(void)
 	return true;
 }
 
+/* The write then fails, and is reported. Unlike SIG_IGN, a handler does not pass to a command. */
+static void size_limit_survive(G_GNUC_UNUSED int number)
+{
+}
+
 int main(int argc, char **argv)
 {
 	const char *word = argc > 1 ? argv[1] : NULL;
@@ -155,6 +160,8 @@ int main(int argc, char **argv)
 
 	if (!standard_descriptors_fill())
 		return FAULT_FAILED;
+	if (signal(SIGXFSZ, size_limit_survive) == SIG_IGN)
+		(void)signal(SIGXFSZ, SIG_IGN);
 	if (command)
 		return command_call(command, argv + 1);
 	if (!word) {

@@ -6,6 +6,7 @@
 #include "snapshot/store/traces.h"
 #include "snapshot/watch/link.h"
 #include "sweep/apply/record.h"
+#include "sweep/plan/doubts.h"
 #include "sweep/plan/finishing.h"
 #include "sweep/plan/process_guards.h"
 
@@ -42,7 +43,8 @@ struct leftovers {
 	const struct live_config *live;
 	uid_t job_uid;
 	struct host_view host_view;
-	struct listings *listings; /* NULL until they are needed */
+	struct listings *listings; /* these two are NULL until they are needed */
+	struct doubts *doubts;
 	GHashTable *by_pid;
 	GPtrArray *all;
 	struct finishing *finishing;
@@ -86,6 +88,7 @@ void leftovers_free(struct leftovers *leftovers)
 	host_view_clear(&leftovers->host_view);
 	g_clear_pointer(&leftovers->host_view.accounts, accounts_free);
 	g_clear_pointer(&leftovers->listings, listings_free);
+	g_clear_pointer(&leftovers->doubts, doubts_free);
 	g_hash_table_unref(leftovers->by_pid);
 	g_ptr_array_unref(leftovers->all);
 	g_array_unref(leftovers->readers);
@@ -104,13 +107,15 @@ static gint64 patience_end_ms(const struct leftovers *leftovers)
 static bool may_be_listed(struct leftovers *leftovers, const char *id, const char *user)
 {
 	if (!leftovers->listings) {
-		daemons_ask(leftovers->listings = listings_new(), leftovers->store,
-			    leftovers->live->config->probes, LISTINGS_ONE_TRY,
-			    patience_end_ms(leftovers));
+		leftovers->listings = listings_new();
+		leftovers->doubts = doubts_new();
+		daemons_ask(leftovers->listings, leftovers->store, leftovers->live->config->probes,
+			    LISTINGS_ONE_TRY, patience_end_ms(leftovers));
 		host_view_expire(&leftovers->host_view);
+		doubts_update(leftovers->doubts, leftovers->listings,
+			      &leftovers->live->config->scope);
 	}
-	return leftovers->listings->failed || listings_list(leftovers->listings, id) ||
-	       listings_list(leftovers->listings, user);
+	return doubts_may_be_listed(leftovers->doubts, leftovers->listings, id, user);
 }
 
 /* The pids of those among the processes that made an agent which a probe lists. */
@@ -216,12 +221,12 @@ static GArray *victims_find(struct leftovers *leftovers)
 		const struct spared *spared =
 			g_hash_table_lookup(all, GINT_TO_POINTER(process->pid));
 
-		if (spared ? spared->ends_with_writer : is_reader(leftovers, process)) {
+		if (spared ? spared->as == SPARED_READER : is_reader(leftovers, process)) {
 			if (!process_is_among(process, leftovers->readers))
 				g_array_append_val(leftovers->readers, *process);
 			continue;
 		}
-		if (!spared || spared->is_stray)
+		if (!spared || spared_is_stray(spared))
 			leftover_note(leftovers, process, spared);
 		if (!spared)
 			g_array_append_val(victims, *process);

@@ -41,6 +41,7 @@ static bool run_watch(const struct arguments *arguments, GError **error)
 	if (!run || run->state != RUN_OPENING)
 		return fault(error, "a watcher starts only with its run");
 	run->owner_jobs = arguments->one_job ? OWNER_ONE_JOB : OWNER_IF_IN_TURN;
+	run->opener = (pid_t)MAX(arguments->owner, 0);
 	run->exit_flags = open_run_exit_flags(arguments);
 
 	AUTO_FD int report_fd = run->sweeps_on_exit ? memfd_create("report", MFD_CLOEXEC) : -1;

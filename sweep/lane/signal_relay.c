@@ -35,27 +35,35 @@ void signal_relay_begin(struct signal_relay *relay, pid_t child)
 	relay->witness = signal_witness_start(relay->lock_fd, child, &relay->witness_fd);
 }
 
-static bool is_in_foreground(void)
+/* One of the standard descriptors, if it is a terminal with that group in the foreground; or -1. */
+static int terminal_of(pid_t group)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (tcgetpgrp(fd) == getpgrp())
-			return true;
-	return false;
+		if (tcgetpgrp(fd) == group)
+			return fd;
+	return -1;
 }
 
 /*
- * A shell waits for us to stop, and will continue us. Whoever has stopped only the child would
- * continue only the child.
+ * A shell with job control waits for us to stop, and will continue us. Anybody else who has stopped
+ * only the child would continue only the child.
  */
 static void stop_follow(struct signal_relay *relay)
 {
 	int number = relay->stop_signal;
+	pid_t its_group = number ? getpgid(relay->child) : 0;
+	int fd = number ? terminal_of(its_group) : -1;
+	bool is_shells_job = getpgrp() == getpid() && getsid(0) != getpid();
 
-	if (!number || !(relay->told_to_stop || (is_job_control(number) && is_in_foreground())))
+	if (!number ||
+	    !(relay->told_to_stop || (fd >= 0 && (is_shells_job || is_job_control(number)))))
 		return;
 	relay->stop_signal = 0;
 	relay->told_to_stop = false;
 	interrupt_suffer(number);
+	/* The shell has given the terminal back to our group, which the child may have left. */
+	if (fd >= 0 && tcgetpgrp(fd) == getpgrp())
+		tcsetpgrp(fd, its_group);
 }
 
 bool signal_relay_reap(struct signal_relay *relay, int *wait_status)

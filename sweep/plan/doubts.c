@@ -116,6 +116,14 @@ const char *doubts_near_name(const struct doubts *doubts, const char *id, const 
 	return name || !doubts->near ? name : near_names_find(doubts->near_fields, id, user);
 }
 
+bool doubts_may_be_listed(const struct doubts *doubts, const struct listings *listings,
+			  const char *id, const char *user)
+{
+	return listings->failed || listings_list(listings, id) || listings_list(listings, user) ||
+	       listings_mention(listings, id) || listings_mention(listings, user) ||
+	       (doubts && (doubts->failure || doubts_near_name(doubts, id, user)));
+}
+
 char *doubts_describe_near(const struct listings *listings, const char *name, const char *id)
 {
 	const char *probe = listings_list(listings, name);

@@ -25,5 +25,8 @@ void doubts_update(struct doubts *doubts, const struct listings *listings,
 
 /* A listed name that is no agent's and could mean this one, or NULL. */
 const char *doubts_near_name(const struct doubts *doubts, const char *id, const char *user);
-/* Words such a name for a report. */
+/* Whether a probe failed, or lists, mentions or nearly lists the agent. `doubts` may be NULL. */
+bool doubts_may_be_listed(const struct doubts *doubts, const struct listings *listings,
+			  const char *id, const char *user);
+/* Words a near name for a report. */
 char *doubts_describe_near(const struct listings *listings, const char *name, const char *id);

@@ -220,9 +220,15 @@ static enum answer is_over_limit(const struct sources *from, char **why)
 	return ANSWER_YES;
 }
 
-static enum answer fact_gather(struct sources *from, enum fact fact, struct candidate *candidate,
-			       char **why)
+struct weighing {
+	struct sources *sources;
+	struct candidate *candidate;
+};
+
+static enum answer fact_find(enum fact fact, void *data, char **why)
 {
+	struct sources *from = ((struct weighing *)data)->sources;
+	struct candidate *candidate = ((struct weighing *)data)->candidate;
 	const struct request *request = &from->request;
 
 	switch (fact) {
@@ -279,44 +285,34 @@ static char *leak_reason(const struct config *config, const struct candidate *ca
 			       config->probes->len ? "no probe lists it" : "there are no probes");
 }
 
+static void facts_renew(struct sources *sources, struct candidate *candidate, unsigned stale,
+			unsigned eager)
+{
+	struct fact_query query = {
+		stale, eager, fact_find, &(struct weighing){ sources, candidate }, { 0 }
+	};
+
+	candidate->decision = verdict_reach(&candidate->evidence, &query);
+
+	enum fact fact = candidate->decision.fact;
+	if (fact == FACT_COUNT ? stale == FACTS_BEFORE(FACT_COUNT) : stale & FACT_BIT(fact)) {
+		g_free(candidate->reason);
+		candidate->reason = fact == FACT_COUNT
+					    ? leak_reason(sources->live->config, candidate,
+							  query.whys[FACT_YOUNG])
+					    : g_steal_pointer(&query.whys[fact]);
+	}
+	fact_query_clear(&query);
+}
+
 void facts_weigh(struct sources *sources, struct candidate *candidate, enum fact end)
 {
-	char *whys[FACT_COUNT] = { 0 };
-	bool gathered[FACT_COUNT + 1] = { 0 };
-	enum fact next = 0;
-
-	for (enum fact fact = 0; fact <= FACT_COUNT; fact++) {
-		gathered[fact] = fact >= end;
-		if (fact < end)
-			candidate->evidence.facts[fact] = ANSWER_UNKNOWN;
-	}
 	candidate->entry->due_in_ms = PLAN_UNKNOWN;
 	/* The first few cost little, and a later one may outrank an unknown earlier one. */
-	while (!gathered[next]) {
-		candidate->evidence.facts[next] =
-			fact_gather(sources, next, candidate, &whys[next]);
-		gathered[next] = true;
-		candidate->decision = verdict_decide(&candidate->evidence);
-		next = next < FACT_DOUBTFUL ? next + 1 : candidate->decision.fact;
-	}
-	if (next != FACT_COUNT || end == FACT_COUNT) {
-		g_free(candidate->reason);
-		candidate->reason = next == FACT_COUNT ? leak_reason(sources->live->config,
-								     candidate, whys[FACT_YOUNG])
-						       : g_steal_pointer(&whys[next]);
-	}
-	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
-		g_free(whys[fact]);
+	facts_renew(sources, candidate, FACTS_BEFORE(end), FACTS_BEFORE(FACT_DOUBTFUL + 1));
 }
 
 void facts_weigh_one(struct sources *sources, struct candidate *candidate, enum fact fact)
 {
-	g_autofree char *why = NULL;
-
-	candidate->evidence.facts[fact] = fact_gather(sources, fact, candidate, &why);
-	candidate->decision = verdict_decide(&candidate->evidence);
-	if (candidate->decision.fact == fact) {
-		g_free(candidate->reason);
-		candidate->reason = g_steal_pointer(&why);
-	}
+	facts_renew(sources, candidate, FACT_BIT(fact), FACT_BIT(fact));
 }

@@ -16,6 +16,7 @@
  */
 #define STANDSTILL_MS (3 * SECOND_MS)
 #define STANDSTILL_WITH_INPUT_MS (10 * SECOND_MS)
+#define STANDSTILL_WITH_FILE_MS 1500
 #define SAMPLE_MS 100
 /* In one sample. An idle server's timers take less. */
 #define WORKING_CPU_MS 20
@@ -29,8 +30,9 @@ struct sample {
 };
 
 struct finishing {
-	GHashTable *inherited; /* the pipes that were the job's stdin */
-	GHashTable *samples;   /* by pid */
+	GHashTable *inherited;	 /* the pipes that were the job's stdin */
+	guint64 inherited_inode; /* of the file that was, or 0 */
+	GHashTable *samples;	 /* by pid */
 	gint64 began_ms, next_sample_ms;
 };
 
@@ -50,6 +52,13 @@ static const struct open_file *input_find(const GArray *files)
 			return file;
 	}
 	return NULL;
+}
+
+/* As in `>(cat >draft; xz <draft >log.xz)`, where xz is all that is left of the reader. */
+static bool reads_file(const GArray *files)
+{
+	return files->len > 0 && OPEN_FILE_AT(files, 0)->fd == STDIN_FILENO &&
+	       OPEN_FILE_AT(files, 0)->type == S_IFREG;
 }
 
 static bool pipes_have(GHashTable *pipes, const struct open_file *file)
@@ -113,6 +122,8 @@ struct finishing *finishing_new(const struct process *owner)
 	for (size_t i = 0; i < G_N_ELEMENTS(callers); i++) {
 		g_autoptr(GArray) files = open_files_read(callers[i]);
 
+		if (reads_file(files))
+			finishing->inherited_inode = OPEN_FILE_AT(files, 0)->inode;
 		if (input_find(files))
 			g_hash_table_add(finishing->inherited, open_file_pipe(input_find(files)));
 	}
@@ -167,27 +178,51 @@ static int unread_count(pid_t pid, const struct open_file *input)
 	return poll(&slot, 1, 0) == 1 ? bytes : -1;
 }
 
-static bool is_at_work(struct finishing *finishing, const struct process *process)
+/* Adds up the work of a process and of its descendants. True if any of them is in mid-step. */
+static bool work_add(const GArray *processes, const struct process *process, struct sample *sum)
+{
+	bool busy = process->busy || is_writing(process->pid);
+
+	sum->cpu_ms += process->cpu_ms;
+	sum->written_bytes += number_read(process->pid, "io", "wchar: ");
+	for (guint i = 0; i < processes->len; i++)
+		if (PROCESS_AT(processes, i)->parent == process->pid &&
+		    PROCESS_AT(processes, i)->start_ms >= process->start_ms)
+			busy |= work_add(processes, PROCESS_AT(processes, i), sum);
+	return busy;
+}
+
+static gint64 standstill_ms(const struct open_file *input, const struct sample *sample)
+{
+	if (!input)
+		return STANDSTILL_WITH_FILE_MS;
+	return sample->unread_bytes < 0 ? 0
+	       : sample->unread_bytes	? STANDSTILL_WITH_INPUT_MS
+					: STANDSTILL_MS;
+}
+
+static bool is_at_work(struct finishing *finishing, const GArray *processes,
+		       const struct process *process)
 {
 	g_autoptr(GArray) files = open_files_read(process->pid);
 	const struct open_file *input = input_find(files);
 	const struct sample *was = g_hash_table_lookup(finishing->samples, PID(process));
-	struct sample now = { .cpu_ms = process->cpu_ms };
+	struct sample now = { 0 };
 
-	if (!input || pipes_have(finishing->inherited, input))
+	if (input ? pipes_have(finishing->inherited, input)
+		  : !reads_file(files) ||
+			    OPEN_FILE_AT(files, 0)->inode == finishing->inherited_inode)
 		return false;
-	now.unread_bytes = unread_count(process->pid, input);
-	now.written_bytes = number_read(process->pid, "io", "wchar: ");
+
+	bool busy = work_add(processes, process, &now);
+	now.unread_bytes = input ? unread_count(process->pid, input) : 0;
 	now.headway_ms = was ? was->headway_ms : finishing->began_ms;
-	if (process->busy || is_writing(process->pid) ||
-	    (was &&
-	     (now.cpu_ms - was->cpu_ms >= WORKING_CPU_MS ||
-	      now.written_bytes != was->written_bytes || now.unread_bytes != was->unread_bytes)))
+	if (busy || (was && (now.cpu_ms - was->cpu_ms >= WORKING_CPU_MS ||
+			     now.written_bytes != was->written_bytes ||
+			     now.unread_bytes != was->unread_bytes)))
 		now.headway_ms = clock_boot_ms();
 	g_hash_table_insert(finishing->samples, PID(process), g_memdup2(&now, sizeof now));
-	return now.unread_bytes >= 0 &&
-	       clock_left_ms(now.headway_ms +
-			     (now.unread_bytes ? STANDSTILL_WITH_INPUT_MS : STANDSTILL_MS)) > 0;
+	return clock_left_ms(now.headway_ms + standstill_ms(input, &now)) > 0;
 }
 
 bool finishing_goes_on(struct finishing *finishing, const GArray *processes)
@@ -202,7 +237,7 @@ bool finishing_goes_on(struct finishing *finishing, const GArray *processes)
 	/* A reader whose writer has leaked would go on for as long as the leak. */
 	for (guint i = 0; i < processes->len; i++)
 		if (!g_hash_table_contains(readers, PID(PROCESS_AT(processes, i))))
-			any |= is_at_work(finishing, PROCESS_AT(processes, i));
+			any |= is_at_work(finishing, processes, PROCESS_AT(processes, i));
 	finishing->next_sample_ms = clock_boot_ms() + (any ? SAMPLE_MS : 0);
 	return any;
 }

@@ -240,18 +240,25 @@ static REASON(is_hidden)
 					       : NULL;
 }
 
+static REASON(may_be_marked)
+{
+	return process_guards->run
+		       ? services_doubt(process_guards->store, process_guards->run, process)
+		       : NULL;
+}
+
 static const struct rule {
 	REASON((*reason));
-	enum fact fact;
-	bool is_stray;
+	enum spared_as as;
 } rules[] = {
-	{ carries_log, FACT_PROTECTED, false },	   { attends_run, FACT_PROTECTED, false },
-	{ is_agents, FACT_PROTECTED, false },	   { matches_protect, FACT_PROTECTED, true },
-	{ serves_tenants, FACT_PROTECTED, true },  { serves_container, FACT_PROTECTED, true },
-	{ is_attached, FACT_PROTECTED, true },	   { serves_mount, FACT_PROTECTED, true },
-	{ owns_run, FACT_PROTECTED, true },	   { is_service, FACT_PROTECTED, true },
-	{ is_tools_daemon, FACT_PROTECTED, true }, { is_default_tmux, FACT_PROTECTED, true },
-	{ is_hidden, FACT_IN_USE, true },	   { has_client, FACT_IN_USE, true },
+	{ carries_log, SPARED_OTHERS },	       { attends_run, SPARED_OTHERS },
+	{ is_agents, SPARED_OTHERS },	       { matches_protect, SPARED_PROTECTED },
+	{ serves_tenants, SPARED_PROTECTED },  { serves_container, SPARED_PROTECTED },
+	{ is_attached, SPARED_PROTECTED },     { serves_mount, SPARED_PROTECTED },
+	{ owns_run, SPARED_PROTECTED },	       { is_service, SPARED_SERVICE },
+	{ is_tools_daemon, SPARED_PROTECTED }, { is_default_tmux, SPARED_PROTECTED },
+	{ is_hidden, SPARED_UNSURE },	       { has_client, SPARED_IN_USE },
+	{ may_be_marked, SPARED_UNSURE },
 };
 
 static void spared_free(void *data)
@@ -286,12 +293,7 @@ static void causes_find(const struct process_guards *process_guards, const GArra
 			char *why = rule->reason(process_guards, process);
 
 			if (why)
-				spared_add(
-					all, process,
-					(struct spared){ .fact = rule->fact,
-							 .is_stray = rule->is_stray,
-							 .why = why,
-							 .is_hidden = rule->reason == is_hidden });
+				spared_add(all, process, (struct spared){ rule->as, why });
 		}
 	}
 }
@@ -321,13 +323,10 @@ static void readers_add(struct open_files *open_files, const GArray *processes, 
 
 	for (guint i = 0; i < processes->len; i++)
 		if (has(readers, PROCESS_AT(processes, i)) && !has(all, PROCESS_AT(processes, i)))
-			spared_add(
-				all, PROCESS_AT(processes, i),
-				(struct spared){
-					.fact = FACT_PROTECTED,
-					.why = g_strdup(
-						"reads the output of another process of the job"),
-					.ends_with_writer = true });
+			spared_add(all, PROCESS_AT(processes, i),
+				   (struct spared){ .as = SPARED_READER,
+						    .why = g_strdup("reads the output of another "
+								    "process of the job") });
 }
 
 GHashTable *process_guards_find(const struct process_guards *process_guards,

@@ -7,13 +7,27 @@
 #include "snapshot/store/runs.h"
 
 struct spared {
-	enum fact fact; /* FACT_PROTECTED or FACT_IN_USE */
-	bool is_stray;	/* false for an agent's process, the job's log and sweepsafe's own */
+	enum spared_as {
+		SPARED_UNSURE, /* it could not be looked into */
+		SPARED_IN_USE,
+		SPARED_PROTECTED,
+		SPARED_SERVICE, /* protected, and meant to outlast the job with its files */
+		/* The rest are no strays. */
+		SPARED_OTHERS, /* an agent's process, the job's log or sweepsafe's own */
+		SPARED_READER, /* it reads another's output, and is judged once that has gone */
+	} as;
 	char *why;
-	bool is_hidden;	       /* it could not be looked into, so it may be in use */
-	bool ends_with_writer; /* it only reads another's output, and is judged once that has gone
-				*/
 };
+
+static inline bool spared_is_stray(const struct spared *spared)
+{
+	return spared->as < SPARED_OTHERS;
+}
+
+static inline bool spared_is_protected(const struct spared *spared)
+{
+	return spared && spared->as >= SPARED_PROTECTED;
+}
 
 struct process_guards {
 	const struct config *config; /* its protect lines and its probes' daemons count */

@@ -1,5 +1,6 @@
 #include "sweep/plan/services.h"
 
+#include "policy/base/descriptor.h"
 #include "policy/opt_out.h"
 #include "policy/program.h"
 #include "snapshot/host/open_files.h"
@@ -9,12 +10,14 @@
 #include "snapshot/store/history.h"
 #include "snapshot/store/traces.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 /* The snapshot's ids. A program's row has its processes for parts. */
 #define PROGRAM_PREFIX "program:"
 #define LISTENER_PREFIX "listener:"
 #define COOKIE_PREFIX "cookie:"
+#define CONFIGURATION_LIMIT_BYTES 65536
 #define PID(process) GINT_TO_POINTER((process)->pid)
 
 struct services_snapshot {
@@ -99,6 +102,29 @@ char *services_reason(struct store *store, const struct run *run, struct sockets
 			return g_strdup(
 				"is a service: it takes the place of one that ran before the run");
 	return NULL;
+}
+
+char *services_doubt(struct store *store, const struct run *run, const struct process *process)
+{
+	g_auto(GStrv) environment = process_strings(process->pid, "environ");
+	const char *variable =
+		opt_out_variable_wiped(environment, job_had, &(struct question){ store, run });
+	struct process parent;
+
+	/* A worker goes by its master. */
+	if (!variable || (process_read(process->parent, &parent) == ANSWER_YES &&
+			  g_str_equal(parent.name, process->name)))
+		return NULL;
+	return g_strdup_printf("has overwritten its environment, where %s may have marked it to "
+			       "stay; unset that for the run if the job marks nothing",
+			       variable);
+}
+
+bool services_lost_words(pid_t pid)
+{
+	g_auto(GStrv) words = process_strings(pid, "cmdline");
+
+	return words[0] && strchr(words[0], ' ') && !(words[1] && *words[1]);
 }
 
 static GArray *row_get(struct services_snapshot *snapshot, const char *prefix, const char *key)
@@ -272,6 +298,20 @@ static void word_paths_add(const char *word, const char *directory, GPtrArray *p
 		g_ptr_array_add(paths, g_canonicalize_filename(strchr(word, '/'), "/"));
 }
 
+/* A configuration names further files. */
+static void contents_paths_add(const char *path, GPtrArray *paths)
+{
+	struct statx status;
+	g_autoptr(GString) text =
+		place_stat_target(AT_FDCWD, path, &status) && S_ISREG(status.stx_mode) &&
+				status.stx_size > 0 && status.stx_size <= CONFIGURATION_LIMIT_BYTES
+			? descriptor_read_at(AT_FDCWD, path, CONFIGURATION_LIMIT_BYTES)
+			: NULL;
+
+	if (text)
+		word_paths_add(text->str, NULL, paths);
+}
+
 static void paths_list(pid_t pid, const GArray *files, GPtrArray *paths)
 {
 	g_autofree char *directory = process_link(pid, "cwd"), *program = process_link(pid, "exe");
@@ -283,6 +323,8 @@ static void paths_list(pid_t pid, const GArray *files, GPtrArray *paths)
 		g_clear_pointer(&directory, g_free);
 	for (char **word = words; *word; word++)
 		word_paths_add(*word, directory, named);
+	for (guint i = named->len; i-- > 0;)
+		contents_paths_add(named->pdata[i], named);
 	for (char **variable = environment; *variable; variable++)
 		if (!g_str_has_prefix(*variable, "OLDPWD=") && !g_str_has_prefix(*variable, "_="))
 			word_paths_add(*variable, NULL, named);

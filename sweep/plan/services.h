@@ -17,8 +17,13 @@ void services_snapshot_save(struct services_snapshot *snapshot, struct store *st
 char *services_reason(struct store *store, const struct run *run, struct sockets *sockets,
 		      const struct process *process);
 
+/* Why it cannot be told whether the process was marked to stay, or NULL. */
+char *services_doubt(struct store *store, const struct run *run, const struct process *process);
+/* Whether it has overwritten its words with a title, so that they name no files any more. */
+bool services_lost_words(pid_t pid);
+
 /*
- * Maps to its pid the resolved paths that its words and its environment name, those that it has
- * open, and all directories above them.
+ * Maps to its pid the resolved paths that its words and its environment name, those that small
+ * files among them name, those that it has open, and all directories above them.
  */
 void services_add_paths(struct open_files *open_files, pid_t pid, GHashTable *served);

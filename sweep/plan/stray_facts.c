@@ -1,9 +1,13 @@
 #include "sweep/plan/stray_facts.h"
 
+#include "policy/base/clock.h"
 #include "snapshot/host/place.h"
 #include "sweep/plan/engine_proof.h"
 
 #include <fnmatch.h>
+
+/* A start is dated in ticks, and a shell may fork before it writes the last file. */
+#define START_SLACK_MS 20
 
 static const struct spared *spared_find(const struct stray_sources *sources, pid_t pid)
 {
@@ -84,6 +88,19 @@ static char *need_find(const struct stray_sources *sources, const struct stray *
 	return NULL;
 }
 
+static char *titled_need_find(const struct stray_sources *sources, const struct stray *stray)
+{
+	const struct process *service = &sources->titled;
+	gint64 start_wall_ms = clock_wall_ms() - clock_boot_ms() + service->start_ms;
+
+	if (!service->pid || !kind_is_path(stray->kind) ||
+	    PART_AT(stray->agent->parts, 0)->born_ns / NS_PER_MS > start_wall_ms + START_SLACK_MS)
+		return NULL;
+	return g_strdup_printf("the service %s (pid %d) may have been started with it, and has "
+			       "overwritten its arguments",
+			       service->name, service->pid);
+}
+
 /* An engine's objects go first, while a client that this sweep will end still runs. */
 static bool is_ended_later(const struct stray_sources *sources, const struct stray *stray,
 			   pid_t pid)
@@ -119,12 +136,11 @@ static char *process_guards_reason(const struct stray_sources *sources,
 	const struct process maker = maker_that_stays(sources, one);
 	const struct spared *makers = spared_find(sources, maker.pid);
 
-	if (itself && itself->fact == FACT_PROTECTED)
+	if (spared_is_protected(itself))
 		return g_strdup(itself->why);
-	return makers && makers->fact == FACT_PROTECTED
-		       ? g_strdup_printf("made under process %d (%s), which %s", maker.pid,
-					 maker.name, makers->why)
-		       : NULL;
+	return spared_is_protected(makers) ? g_strdup_printf("made under process %d (%s), which %s",
+							     maker.pid, maker.name, makers->why)
+					   : NULL;
 }
 
 static enum answer is_protected(struct stray_sources *sources, const struct stray_case *one,
@@ -137,6 +153,8 @@ static enum answer is_protected(struct stray_sources *sources, const struct stra
 		*why = process_guards_reason(sources, one);
 	if (!*why)
 		*why = need_find(sources, stray);
+	if (!*why)
+		*why = titled_need_find(sources, stray);
 	if (!*why)
 		*why = engine_use_guard(&sources->engine_use, stray);
 	if (*why)
@@ -178,7 +196,7 @@ static enum answer is_in_use(struct stray_sources *sources, struct stray_case *o
 	one->entry->maker_runs = maker.pid;
 	if (itself) {
 		*why = g_strdup(itself->why);
-		return itself->is_hidden ? ANSWER_UNKNOWN : ANSWER_YES;
+		return itself->as == SPARED_UNSURE ? ANSWER_UNKNOWN : ANSWER_YES;
 	}
 	if (maker.pid)
 		*why = g_strdup_printf("made under process %d (%s), which still runs", maker.pid,
@@ -190,89 +208,122 @@ static enum answer is_in_use(struct stray_sources *sources, struct stray_case *o
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
-/* Takes the reason. True if the stray is due all the same. */
-static bool fact_enter(struct stray_case *one, enum fact fact, enum answer answer, char **why)
-{
-	one->evidence.facts[fact] = answer;
-
-	const struct decision decision = verdict_decide(&one->evidence);
-	if (decision.fact == fact)
-		plan_entry_settle(one->entry, decision.verdict, *why);
-	g_clear_pointer(why, g_free);
-	return one->entry->verdict == WOULD_DELETE;
-}
-
-static bool doubt_enter(struct stray_case *one)
+static enum answer is_doubtful(const struct stray_case *one, char **why)
 {
 	const struct agent *now = one->stray->agent;
 	const struct part *changed = parts_changed(one->entry->parts, now->parts);
-	char *why = changed && !now->doubt
-			    ? g_strdup_printf("%s changed between the decision and its removal",
-					      changed->name)
-			    : g_strdup(now->doubt);
 
-	return fact_enter(one, FACT_DOUBTFUL, why ? ANSWER_YES : ANSWER_NO, &why);
+	*why = changed && !now->doubt
+		       ? g_strdup_printf("%s changed between the decision and its removal",
+					 changed->name)
+		       : g_strdup(now->doubt);
+	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
-/* False if it is known to be somebody else's. What is not proved is not weighed any further. */
-static bool maker_enter(struct stray_sources *sources, struct stray_case *one)
+struct weighing {
+	struct stray_sources *sources;
+	struct stray_case *one;
+	bool looks_inside; /* at all that it holds, which only the first weighing does */
+};
+
+static enum answer is_or_holds_protected(const struct weighing *weighing, char **why)
 {
-	char *why = NULL;
+	struct stray_case *one = weighing->one;
+	const struct lister *lister = listers[one->stray->kind];
+	enum answer answer = is_protected(weighing->sources, one, why);
+
+	if (answer != ANSWER_NO || !weighing->looks_inside || one->stray->agent->doubt)
+		return answer;
+	answer = root_is_guarded(weighing->sources, one, why);
+	return answer == ANSWER_NO && lister->is_guarded
+		       ? lister->is_guarded(&weighing->sources->stray_view, one->stray, why)
+		       : answer;
+}
+
+/* Any other fact stays unknown, and so keeps, unless FACTS_NOT_OF_STRAYS has it. */
+static enum answer fact_find(enum fact fact, void *data, char **why)
+{
+	const struct weighing *weighing = data;
+
+	switch (fact) {
+	case FACT_PROTECTED:
+		return is_or_holds_protected(weighing, why);
+	case FACT_DOUBTFUL:
+		return is_doubtful(weighing->one, why);
+	case FACT_IN_USE:
+		return is_in_use(weighing->sources, weighing->one, why);
+	default:
+		return ANSWER_UNKNOWN;
+	}
+}
+
+/* For one that is due. True if it still is. */
+static bool facts_renew(struct weighing weighing, unsigned stale)
+{
+	struct stray_case *one = weighing.one;
+	struct fact_query query = { .stale = stale, .find = fact_find, .data = &weighing };
+	const struct decision decision = verdict_reach(&one->evidence, &query);
+
+	if (decision.fact != FACT_COUNT)
+		plan_entry_settle(one->entry, decision.verdict,
+				  query.whys[decision.fact] ? query.whys[decision.fact]
+							    : "not all is known of it");
+	fact_query_clear(&query);
+	return one->entry->verdict == WOULD_DELETE;
+}
+
+/* What is not proved to be the run's is settled here, and not weighed any further. */
+static enum maker maker_weigh(struct stray_sources *sources, struct stray_case *one)
+{
+	g_autofree char *why = NULL;
 
 	g_clear_pointer(&one->trace, trace_free);
 
 	enum maker maker = engine_proof_weigh(&sources->proof, one->stray, &one->trace, &why);
-	one->entry->grounds = one->evidence.grounds = maker == MAKER_RUN ? GROUND_MADE : 0;
+	struct evidence alone = { .inapplicable = ~FACT_BIT(maker == MAKER_PEER ? FACT_PEER_MADE
+										: FACT_UNPROVED) };
 	if (!why)
 		why = g_strdup("made by another process");
 	if (!one->entry->reason)
 		one->entry->reason = g_strdup(why);
-	fact_enter(one, maker == MAKER_PEER ? FACT_PEER_MADE : FACT_UNPROVED, ANSWER_YES, &why);
-	return maker != MAKER_OTHER;
+	one->entry->grounds = one->evidence.grounds = maker == MAKER_RUN ? GROUND_MADE : 0;
+	alone.facts[FACT_PEER_MADE] = alone.facts[FACT_UNPROVED] = ANSWER_YES;
+	if (maker != MAKER_RUN)
+		plan_entry_settle(one->entry, verdict_decide(&alone).verdict, why);
+	return maker;
 }
 
 bool stray_facts_weigh(struct stray_sources *sources, struct stray_case *one)
 {
-	const struct lister *lister = listers[one->stray->kind];
 	const struct spared *itself = spared_itself(sources, one->stray);
-	char *why = NULL;
 
-	/* No probe, snapshot, age or limit has a say. The rest is filled in, cheapest first. */
-	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
-		one->evidence.facts[fact] = ANSWER_NO;
-	one->entry->verdict = WOULD_DELETE;
-	if ((itself && !itself->is_stray) || !maker_enter(sources, one))
+	if (itself && !spared_is_stray(itself))
 		return false;
-	if (one->entry->verdict == WOULD_DELETE &&
-	    fact_enter(one, FACT_PROTECTED, is_protected(sources, one, &why), &why) &&
-	    doubt_enter(one) &&
-	    fact_enter(one, FACT_PROTECTED, root_is_guarded(sources, one, &why), &why) &&
-	    (!lister->is_guarded ||
-	     fact_enter(one, FACT_PROTECTED,
-			lister->is_guarded(&sources->stray_view, one->stray, &why), &why)))
-		fact_enter(one, FACT_IN_USE, is_in_use(sources, one, &why), &why);
-	return true;
+	one->evidence = (struct evidence){ .inapplicable = FACTS_NOT_OF_STRAYS };
+	one->entry->verdict = WOULD_DELETE;
+
+	enum maker maker = maker_weigh(sources, one);
+	if (maker == MAKER_RUN)
+		facts_renew((struct weighing){ sources, one, true }, FACTS_BEFORE(FACT_COUNT));
+	return maker != MAKER_OTHER;
 }
 
 void stray_facts_check(struct stray_sources *sources, struct stray_case *one,
 		       enum check_depth depth)
 {
+	const struct weighing weighing = { sources, one, false };
 	bool is_gone = one->stray->agent->parts->len == 0 && !one->stray->agent->doubt;
-	char *why = NULL;
 
 	plan_entry_see(one->entry, one->stray->agent->parts, one->stray->agent->extras);
 	if (is_gone && depth == CHECK_ALL) {
 		one->entry->overtaken = true;
 		plan_entry_settle(one->entry, KEPT_UNSURE, "it has gone by itself");
 	}
-	if (is_gone || !doubt_enter(one))
+	if (is_gone || !facts_renew(weighing, FACT_BIT(FACT_DOUBTFUL)) ||
+	    (depth == CHECK_ALL && maker_weigh(sources, one) != MAKER_RUN))
 		return;
-	if (depth == CHECK_ALL)
-		maker_enter(sources, one);
-	if (one->entry->verdict == WOULD_DELETE &&
-	    fact_enter(one, FACT_PROTECTED, is_protected(sources, one, &why), &why) &&
-	    depth == CHECK_ALL)
-		fact_enter(one, FACT_IN_USE, is_in_use(sources, one, &why), &why);
+	facts_renew(weighing,
+		    FACT_BIT(FACT_PROTECTED) | (depth == CHECK_ALL ? FACT_BIT(FACT_IN_USE) : 0));
 }
 
 void stray_facts_check_use(struct stray_sources *sources, struct stray_case *one)
@@ -286,6 +337,6 @@ void stray_facts_check_use(struct stray_sources *sources, struct stray_case *one
 		g_free(one->entry->reason);
 		one->entry->reason = why;
 	} else if (one->entry->verdict == WOULD_DELETE) {
-		fact_enter(one, FACT_IN_USE, is_in_use(sources, one, &why), &why);
+		facts_renew((struct weighing){ sources, one, false }, FACT_BIT(FACT_IN_USE));
 	}
 }

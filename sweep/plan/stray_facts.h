@@ -16,7 +16,9 @@ struct stray_sources {
 	GHashTable *spared;	  /* see process_guards_find() */
 	GPtrArray *needed_paths;  /* what the job and this command still write to or read */
 	GHashTable *served_paths; /* see services_add_paths() */
-	char *broken;		  /* why the configuration could not be read again, or NULL */
+	struct process
+		titled; /* the latest service whose words are lost; its pid is 0 if there is none */
+	char *broken;	/* why the configuration could not be read again, or NULL */
 };
 
 struct stray_case {

@@ -194,6 +194,7 @@ static bool processes_weigh(struct stray_planner *planner, GError **error)
 	for (guint i = 0; i < setting->needed_paths->len; i++)
 		g_ptr_array_add(sources->needed_paths, g_strdup(setting->needed_paths->pdata[i]));
 	g_array_set_size(planner->readers, 0);
+	sources->titled = (struct process){ 0 };
 	sources->served_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (guint i = 0; i < processes->len + callers->len; i++) {
 		bool calls = i >= processes->len;
@@ -208,10 +209,15 @@ static bool processes_weigh(struct stray_planner *planner, GError **error)
 			g_hash_table_add(sources->stray_view.insiders, pid);
 		if (!spared)
 			g_hash_table_add(sources->stray_view.own_pids, pid);
-		else if (spared->ends_with_writer)
+		else if (spared->as == SPARED_READER)
 			g_array_append_val(planner->readers, *process);
-		else if (spared->is_stray && spared->fact == FACT_PROTECTED)
+		else if (spared_is_stray(spared) && spared_is_protected(spared))
 			services_add_paths(open_files, process->pid, sources->served_paths);
+		if (spared && spared->as == SPARED_SERVICE &&
+		    !g_hash_table_contains(sources->spared, GINT_TO_POINTER(process->parent)) &&
+		    process->start_ms > sources->titled.start_ms &&
+		    services_lost_words(process->pid))
+			sources->titled = *process;
 	}
 	return true;
 }

@@ -89,7 +89,9 @@ trapped() {
 @test "a reader of the job's output finishes, however late it begins and however slow it is" {
     for sink in 'sleep 1.5; exec gzip >log.gz' \
         'while read -r line; do sleep 0.08; echo "$line"; done | gzip >log.gz' \
-        'cat >draft; sleep 1.5; gzip <draft >log.gz'; do
+        'cat >draft; sleep 1.5; gzip <draft >log.gz' \
+        'cat >draft; exec <draft; while read -r line; do sleep 0.08; echo "$line"; done >log; gzip log' \
+        'cat >draft; (while read -r line; do sleep 0.2; echo "$line"; done >log) <draft; gzip log'; do
         write_script suite "exec > >($sink)" 'seq 20'
         for way in wrapped trapped; do
             rm -f log.gz
@@ -179,4 +181,12 @@ trapped() {
     capture sweepsafe history
     expect_output stop-commands
     refute grep -F '##[' <<<"$output"
+}
+
+@test "a process of an agent that a probe nearly lists is not killed" {
+    job_script suite 'spawn tenant-with-a-long-name' "register tenant-with-a-lo" \
+        'detach setpriv --reuid bunker-tenant-with-a-long-name sleep infinity >agents.pid'
+    wrapped --enforce
+    expect_verdicts tenant-with-a-long-name=KEPT_UNSURE
+    process_alive "$(<agents.pid)"
 }

@@ -94,6 +94,17 @@ expect_proved() {
     expect_unproved theirs
 }
 
+@test "a script that a runner evaluates in a subshell proves its leak, pipes and all" {
+    job_script script 'run=$(sweepsafe snapshot --owner $$)' '(spawn leak; sleep 0.1) | cat' \
+        ': >made' 'wait_until test -e go' 'sweepsafe sweep --run "$run" --enforce --format json'
+    start ci bash -c ': | (eval "$(<script)"); true'
+    await made
+    spawn neighbour
+    : >go
+    finish ci
+    expect_swept 0 leak=DELETED neighbour=KEPT_YOUNG
+}
+
 @test "a job that the runner detached proves nothing" {
     shell_runner
     job_script detached 'read -r <go' 'spawn theirs' 'echo $$ >pid' 'touch done'

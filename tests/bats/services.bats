@@ -27,6 +27,30 @@ wrapped() {
     process_ended "$(<mine.pid)"
 }
 
+@test "a service keeps what its configuration names, and with a title all that it may have been given" {
+    write_script /usr/local/bin/plain 'sleep infinity & wait'
+    printf '%s\n' '#!/usr/bin/perl' '$0 = "titled *:6379"; sleep' | write_file /usr/local/bin/titled 755
+    for name in plain titled; do
+        old=$(detach "$name")
+        wait_until grep -q "$name" "/proc/$old/comm"
+        [[ $name == plain ]] || wait_until grep -q 6379 "/proc/$old/cmdline"
+        job_script suite "kill $old" "mkdir /tmp/$name-site; echo 'root /tmp/$name-site;' >/tmp/$name.conf" \
+            "detach $name /tmp/$name.conf >new.pid" "sleep 0.3; touch /tmp/leak"
+        wrapped
+        process_alive "$(<new.pid)"
+        expect_present "/tmp/$name.conf" "/tmp/$name-site"
+        expect_absent /tmp/leak
+    done
+}
+
+@test "under a runner a process stays that has overwritten the environment where its mark would be" {
+    job_script suite 'detach perl -e "\$0 = q(titled *:6379); sleep" >titled.pid' 'server plain >plain.pid'
+    wrapped env RUNNER_TRACKING_ID=github_1
+    expect_stray process ^titled KEPT_UNSURE 'overwritten its environment'
+    process_alive "$(<titled.pid)"
+    process_ended "$(<plain.pid)"
+}
+
 @test "a service that a shell has yet to start stays" {
     old=$(server relay)
     job_begin ci --strays process

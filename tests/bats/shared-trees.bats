@@ -43,6 +43,16 @@ swept() {
     expect_absent /tmp/clean
 }
 
+@test "a name that only looks random, and a write through a mapping, cost nobody their work" {
+    begin
+    job_sh ci 'mkdir -p /tmp/e2eTests/out; echo mine >/dev/shm/mapped'
+    watcher_catch_up ci
+    echo theirs >/tmp/e2eTests/out/theirs
+    python3 -c 'import mmap; file = open("/dev/shm/mapped", "r+"); mmap.mmap(file.fileno(), 0)[:4] = b"them"'
+    swept
+    expect_present /tmp/e2eTests/out/theirs /dev/shm/mapped
+}
+
 @test "what came before a late watcher could watch keeps a tree, and the report says why" {
     begin
     watcher_pause ci
@@ -160,4 +170,11 @@ swept() {
     swept
     expect_absent /tmp/mine
     expect_present /tmp/shared/log
+}
+
+@test "a file is the job's though its maker closes it long after the watcher saw it appear" {
+    job_begin ci --strays tmp
+    job ci bash -c 'exec 3>/tmp/slow; sleep 0.5; exec 3>&-'
+    job_sweep ci --enforce
+    expect_stray tmp slow DELETED
 }

@@ -92,3 +92,18 @@ same_under() {
     finish ci
     expect_status 7
 }
+
+@test "a command that stops itself at a shell's terminal gives the prompt back, and fg goes on" {
+    terminal_start ci 'exec bash --norc -i'
+    type_keys "sweepsafe run -- bash -c 'kill -STOP \$\$; : >continued'\n: >prompt\n"
+    await prompt
+    expect_absent continued
+    type_keys 'fg\n'
+    await continued
+}
+
+@test "a limit on file sizes that the database cannot meet is named" {
+    capture bash -c 'ulimit -f 1; exec sweepsafe run -- touch ran'
+    expect_status 125
+    expect_stderr '^sweepsafe: '
+}

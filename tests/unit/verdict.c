@@ -3,7 +3,7 @@
 #include "sweep/plan/forgotten.h"
 #include "tests/unit/unit.h"
 
-#define LISTINGS 3
+#define ANSWERS 3
 #define HAS(ground) (seen->grounds & GROUND_##ground)
 #define IS(fact) (seen->facts[FACT_##fact] == ANSWER_YES)
 #define IS_NOT(fact) (seen->facts[FACT_##fact] == ANSWER_NO)
@@ -52,7 +52,7 @@ static bool is_no_stray_or_proved_and_unused(const struct evidence *seen)
 static bool owes_nothing_to(const struct evidence *seen, enum answer answer)
 {
 	for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
-		for (enum answer other = 0; seen->facts[fact] == answer && other < LISTINGS;
+		for (enum answer other = 0; seen->facts[fact] == answer && other < ANSWERS;
 		     other++) {
 			struct evidence changed = *seen;
 
@@ -151,7 +151,7 @@ static bool follows_the_table(const struct evidence *seen)
 static bool combination_advance(struct evidence *seen)
 {
 	for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
-		seen->facts[fact] = (seen->facts[fact] + 1) % LISTINGS;
+		seen->facts[fact] = (seen->facts[fact] + 1) % ANSWERS;
 		if (seen->facts[fact] != 0)
 			return true;
 	}
@@ -185,6 +185,32 @@ START_TEST(every_combination_of_evidence_obeys_the_rule)
 			claim_check(&seen, of_removals[i].holds(&seen), of_removals[i].claim);
 	} while (combination_advance(&seen));
 	ck_assert_uint_gt(removals, 0);
+}
+END_TEST
+
+/* Answers NO to all but the fact in *data, and notes each question in `why`. */
+static enum answer all_but_one_deny(enum fact fact, void *unknown, char **why)
+{
+	*why = g_strdup("asked");
+	return fact == *(enum fact *)unknown ? ANSWER_UNKNOWN : ANSWER_NO;
+}
+
+START_TEST(a_stray_goes_only_once_each_fact_that_applies_is_found)
+{
+	enum fact unknown = (enum fact)_i;
+	struct evidence seen = { .grounds = GROUND_MADE, .inapplicable = FACTS_NOT_OF_STRAYS };
+	struct fact_query query = { .stale = FACTS_BEFORE(FACT_COUNT),
+				    .find = all_but_one_deny,
+				    .data = &unknown };
+	bool applies =
+		unknown == FACT_PROTECTED || unknown == FACT_DOUBTFUL || unknown == FACT_IN_USE;
+
+	ck_assert_int_eq(verdict_reach(&seen, &query).verdict,
+			 applies ? KEPT_UNSURE : WOULD_DELETE);
+	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
+		ck_assert(!query.whys[fact] || (!(FACTS_NOT_OF_STRAYS & FACT_BIT(fact)) &&
+						(!applies || fact <= unknown)));
+	fact_query_clear(&query);
 }
 END_TEST
 
@@ -254,6 +280,8 @@ void verdict_tests(TCase *tests)
 {
 	ADD_TABLE(tests, a_forgotten_agent_casts_doubt_on_those_not_missed_before_it, neighbours);
 	ADD_TABLE(tests, every_combination_of_evidence_obeys_the_rule, grounds);
+	tcase_add_loop_test(tests, a_stray_goes_only_once_each_fact_that_applies_is_found, 0,
+			    FACT_COUNT);
 	tcase_add_test(tests, evidence_that_was_never_filled_in_keeps);
 	ADD_TABLE(tests, each_verdict_has_its_name_and_class, verdicts);
 }
