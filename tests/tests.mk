@@ -27,16 +27,18 @@ check-bats: all
 check-examples: all
 	tests/run-bats tests/examples/*.bats
 
-# The first release, which needs the whole of the git history.
-$(BUILD)/released/build/sweepsafe: | $(filter setup,$(MAKECMDGOALS))
-	mkdir -p $(BUILD)/released
-	git archive de21a0f | tar --extract --directory $(BUILD)/released
-	env -u MAKEFLAGS make -s -j"$$(nproc)" -C $(BUILD)/released
+# The commits of 0.1.0 and 0.2.0. Building them needs the whole of the git history.
+RELEASES := de21a0f ff8c6a2
 
-check-upgrade: all $(BUILD)/released/build/sweepsafe
-	install $(BUILD)/released/build/sweepsafe /var/tmp/sweepsafe-released.$$$$ && \
-		trap 'rm /var/tmp/sweepsafe-released.$$$$' EXIT && \
-		HOST_ENV=HOST_BIND HOST_BIND=/var/tmp/sweepsafe-released.$$$$ tests/run-bats tests/upgrade/*.bats
+$(BUILD)/release-%/build/sweepsafe: | $(filter setup,$(MAKECMDGOALS))
+	mkdir -p $(BUILD)/release-$*
+	git archive $* | tar --extract --directory $(BUILD)/release-$*
+	env -u MAKEFLAGS make -s -j"$$(nproc)" -C $(BUILD)/release-$*
+
+check-upgrade: all $(RELEASES:%=$(BUILD)/release-%/build/sweepsafe)
+	folder=$$(mktemp -d -p /var/tmp) && trap 'rm -r "$$folder"' EXIT && \
+		for each in $(RELEASES); do install $(BUILD)/release-$$each/build/sweepsafe $$folder/$$each; done && \
+		HOST_ENV=HOST_BIND HOST_BIND=$$folder tests/run-bats tests/upgrade/*.bats
 
 power-cuts: all
 	BUILD=$(BUILD) tests/vm/power-cuts

@@ -90,6 +90,23 @@ bool connection_open(struct store *store, const char *path, bool writes, int *fo
 	return connect_as(store, path, read_only_options(store), format, error);
 }
 
+bool connection_move_to_memory(struct store *store, GError **error)
+{
+	sqlite3 *copy = NULL;
+
+	sqlite3_open(":memory:", &copy);
+
+	sqlite3_backup *backup = sqlite3_backup_init(copy, "main", store->db, "main");
+	int code = backup ? sqlite3_backup_step(backup, -1) : SQLITE_NOMEM;
+
+	sqlite3_backup_finish(backup);
+	g_hash_table_remove_all(store->statements);
+	connection_close(store);
+	store->db = copy;
+	return code == SQLITE_DONE || fault(error, "cannot read the database in %s: %s",
+					    store->directory, sqlite3_errstr(code));
+}
+
 void connection_close(struct store *store)
 {
 	gint64 blocks = sidecar_stat(store, DATABASE_WAL).st_blocks +

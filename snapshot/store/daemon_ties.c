@@ -1,14 +1,9 @@
 #include "snapshot/store/daemon_ties.h"
 
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
 
 bool daemon_ties_find(struct store *store, struct daemon_tie *tie, bool *known, GError **error)
 {
-	*known = false;
-	if (!schema_has_table(store, "daemon"))
-		return sql_finish(store, error);
-
 	sqlite3_stmt *row = sql_query(store,
 				      "SELECT pid_space, start_ms FROM daemon WHERE boot = ? AND"
 				      " path = ? AND pid = ? AND ? IN (0, written_ns)",
@@ -25,7 +20,6 @@ bool daemon_ties_find(struct store *store, struct daemon_tie *tie, bool *known, 
 bool daemon_ties_add(struct store *store, const struct daemon_tie *tie, GError **error)
 {
 	store_begin(store);
-	schema_extend(store);
 	SQL_DO(store, "DELETE FROM daemon WHERE boot != ? OR (path = ? AND written_ns != ?)",
 	       store->boot_id, tie->path, tie->written_ns);
 	SQL_DO(store, "INSERT OR IGNORE INTO daemon VALUES (?, ?, ?, ?, ?, ?)", tie->path, tie->pid,

@@ -1,15 +1,12 @@
 #include "snapshot/store/deleted_accounts.h"
 
 #include "policy/base/clock.h"
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
 
 #define KEEP_MS (30 * DAY_MS)
 
 void deleted_accounts_add(struct store *store, const char *user, const char *home, gint64 looked_ms)
 {
-	if (!schema_has_table(store, "lapse"))
-		schema_extend(store);
 	/* An account has no date, and may have been seen long after it was made. */
 	SQL_DO(store,
 	       "INSERT OR REPLACE INTO lapse SELECT part, inode, (SELECT min(born_ms) FROM sighting"
@@ -44,9 +41,8 @@ GArray *deleted_accounts_read(struct store *store, const struct scope *scope,
 {
 	g_autoptr(GArray) deleted_accounts = deleted_accounts_new();
 
-	if (schema_has_table(store, "lapse"))
-		rows_read(store, sql_query(store, "SELECT * FROM lapse"), scope, accounts,
-			  deleted_accounts);
+	rows_read(store, sql_query(store, "SELECT * FROM lapse"), scope, accounts,
+		  deleted_accounts);
 	rows_read(store,
 		  sql_query(store,
 			    "SELECT part, inode, born_ms, ? FROM sighting WHERE part NOT GLOB '/*'",

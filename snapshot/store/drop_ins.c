@@ -3,16 +3,13 @@
 #include "policy/base/clock.h"
 #include "policy/base/duration.h"
 #include "policy/base/text.h"
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
 
 /* *cut_ms is when a command first found it cut short, or 0. */
 static char *text_find(struct store *store, const char *path, gint64 *cut_ms)
 {
 	sqlite3_stmt *row =
-		schema_has_table(store, "drop_in")
-			? sql_query(store, "SELECT text, cut_ms FROM drop_in WHERE path = ?", path)
-			: NULL;
+		sql_query(store, "SELECT text, cut_ms FROM drop_in WHERE path = ?", path);
 	char *text = NULL;
 
 	*cut_ms = 0;
@@ -32,9 +29,7 @@ static gint64 left_ms_of(const struct store *store, const struct policy *policy,
 
 static bool record_is_current(struct store *store, const GArray *files)
 {
-	bool current = files->len == (schema_has_table(store, "drop_in")
-					      ? SQL_DO(store, "SELECT count(*) FROM drop_in")
-					      : 0);
+	bool current = files->len == SQL_DO(store, "SELECT count(*) FROM drop_in");
 
 	for (guint i = 0; current && i < files->len; i++) {
 		gint64 cut_ms;
@@ -55,7 +50,6 @@ bool drop_ins_remember(struct store *store, const struct policy *policy, GError 
 	if (record_is_current(store, files))
 		return sql_finish(store, error);
 	store_begin(store);
-	schema_need_table(store, "drop_in");
 	for (guint i = 0; i < files->len; i++) {
 		const struct config_file *file = CONFIG_FILE_AT(files, i);
 		gint64 cut_ms;

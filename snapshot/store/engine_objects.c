@@ -1,12 +1,10 @@
 #include "snapshot/store/engine_objects.h"
 
 #include "policy/base/clock.h"
-#include "snapshot/store/schema.h"
+#include "snapshot/store/sql.h"
 
 void engine_objects_prepare(struct store *store)
 {
-	if (!schema_has_table(store, "engine_leak"))
-		schema_extend(store);
 	/* A name is saved before its event, by no more than a sweep lasts. */
 	SQL_DO(store, "DELETE FROM engine_name WHERE at_ms < (SELECT min(at_ms) FROM event) - ?",
 	       DAY_MS);
@@ -15,10 +13,7 @@ void engine_objects_prepare(struct store *store)
 GArray *engine_leaks_list(struct store *store, GError **error)
 {
 	g_autoptr(GArray) leaks = parts_new();
-	sqlite3_stmt *rows =
-		schema_has_table(store, "engine_leak")
-			? sql_query(store, "SELECT id, inode, born_ns FROM engine_leak")
-			: NULL;
+	sqlite3_stmt *rows = sql_query(store, "SELECT id, inode, born_ns FROM engine_leak");
 
 	while (sql_row(store, rows)) {
 		struct part leak = { .name = sql_text(rows, 0),
@@ -34,8 +29,7 @@ GArray *engine_leaks_list(struct store *store, GError **error)
 
 bool engine_leaks_have(struct store *store, const struct part *leak)
 {
-	bool found = schema_has_table(store, "engine_leak") &&
-		     SQL_DO(store, "SELECT 1 " THIS_LEAK, leak->name, leak->inode, leak->born_ns);
+	bool found = SQL_DO(store, "SELECT 1 " THIS_LEAK, leak->name, leak->inode, leak->born_ns);
 
 	return sql_finish(store, NULL) && found;
 }
@@ -69,10 +63,7 @@ bool engine_volumes_save(struct store *store, const char *token, const char *lab
 bool engine_volumes_find(struct store *store, const char *token, char **labels, GError **error)
 {
 	sqlite3_stmt *row =
-		schema_has_table(store, "engine_volume")
-			? sql_query(store, "SELECT labels FROM engine_volume WHERE removal = ?",
-				    token)
-			: NULL;
+		sql_query(store, "SELECT labels FROM engine_volume WHERE removal = ?", token);
 
 	*labels = sql_row(store, row) ? sql_text(row, 0) : NULL;
 	sql_stop(row);

@@ -4,7 +4,7 @@
 #include "policy/part.h"
 #include "snapshot/store/store.h"
 
-/* In a transaction: makes the tables if need be, and drops the names that no event has. */
+/* In a transaction: drops the names that no event has. */
 void engine_objects_prepare(struct store *store);
 
 /* Those that were proved leaks and may still be there. Each is a part whose name is its id. */

@@ -1,6 +1,5 @@
 #include "snapshot/store/forgettings.h"
 
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
 
 static void forgetting_clear(void *forgetting)
@@ -11,10 +10,7 @@ static void forgetting_clear(void *forgetting)
 GArray *forgettings_read(struct store *store, GError **error)
 {
 	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct forgetting));
-	sqlite3_stmt *rows =
-		schema_has_table(store, "forgetting")
-			? sql_query(store, "SELECT * FROM forgetting ORDER BY noticed_ms")
-			: NULL;
+	sqlite3_stmt *rows = sql_query(store, "SELECT * FROM forgetting ORDER BY noticed_ms");
 
 	g_array_set_clear_func(all, forgetting_clear);
 	while (sql_row(store, rows)) {
@@ -32,7 +28,6 @@ void forgettings_save(struct store *store, const GArray *forgettings)
 {
 	if (forgettings->len == 0)
 		return;
-	schema_need_table(store, "forgetting");
 	for (guint i = 0; i < forgettings->len; i++) {
 		const struct forgetting *one = FORGETTING_AT(forgettings, i);
 

@@ -2,7 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "policy/verdict.h"
-#include "snapshot/store/schema.h"
+#include "snapshot/store/sql.h"
 
 #define SELECT_EVENT \
 	"SELECT wall_ms, run, maker, agent, user, outcome, enforced, reason FROM event "
@@ -59,7 +59,7 @@ static GPtrArray *events_read(struct store *store, sqlite3_stmt *rows, GError **
 
 GPtrArray *history_of_agent(struct store *store, const char *name, GError **error)
 {
-	if (strchr(name, ':') && schema_has_table(store, "engine_name"))
+	if (strchr(name, ':'))
 		return events_read(store,
 				   sql_query(store,
 					     SELECT_EVENT

@@ -6,11 +6,10 @@
 #include "snapshot/host/saved_rows.h"
 #include "snapshot/store/markers.h"
 #include "snapshot/store/passwd_witness.h"
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
 
 #define SELECT_REMOVAL \
-	"SELECT token, agent, state, run, own, chosen, reason, parts, born_ms, config_path," \
+	"SELECT token, agent, state, run_id, own, chosen, reason, parts, born_ms, config_path," \
 	" config_text, config_uid, account_rows, linger, changed_ms, keep_ms, asked_path," \
 	" asked_text, asked_uid, detached, passwd_changed_ns FROM removal "
 
@@ -253,8 +252,7 @@ bool journal_delete(struct store *store, const struct removal *removal, GError *
 	markers_delete(store, MARKER_REMOVAL, removal->token);
 	store_begin(store);
 	SQL_DO(store, "DELETE FROM move WHERE removal = ?", removal->token);
-	if (schema_has_table(store, "loss"))
-		SQL_DO(store, "DELETE FROM loss WHERE removal = ?", removal->token);
+	SQL_DO(store, "DELETE FROM loss WHERE removal = ?", removal->token);
 	SQL_DO(store, "DELETE FROM removal WHERE token = ?", removal->token);
 	return store_commit(store, error);
 }

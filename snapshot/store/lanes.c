@@ -1,7 +1,6 @@
 #include "snapshot/store/lanes.h"
 
 #include "snapshot/store/markers.h"
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
 
 bool lanes_add(struct store *store, const struct lane_record *lane, GError **error)
@@ -22,7 +21,7 @@ bool lanes_add(struct store *store, const struct lane_record *lane, GError **err
 bool lanes_end(struct store *store, const char *run, GError **error)
 {
 	/* A marker that stays waiting only keeps its lane longer. */
-	if (SQL_CHANGE(store, "UPDATE lane SET ended_ms = ? WHERE run = ? AND ended_ms = ?",
+	if (SQL_CHANGE(store, "UPDATE lane SET ended_ms = ? WHERE run_id = ? AND ended_ms = ?",
 		       store_now_ms(store), run, LANE_NOT_ENDED))
 		markers_restart(store, MARKER_LANE, run);
 	return sql_finish(store, error);
@@ -31,13 +30,13 @@ bool lanes_end(struct store *store, const char *run, GError **error)
 bool lanes_delete(struct store *store, const char *run, GError **error)
 {
 	markers_delete(store, MARKER_LANE, run);
-	SQL_DO(store, "DELETE FROM lane WHERE run = ?", run);
+	SQL_DO(store, "DELETE FROM lane WHERE run_id = ?", run);
 	return sql_finish(store, error);
 }
 
 bool lanes_find(struct store *store, const char *run, char **path, GError **error)
 {
-	sqlite3_stmt *row = sql_query(store, "SELECT path FROM lane WHERE run = ?", run);
+	sqlite3_stmt *row = sql_query(store, "SELECT path FROM lane WHERE run_id = ?", run);
 
 	*path = sql_row(store, row) ? sql_text(row, 0) : NULL;
 	sql_stop(row);
@@ -57,10 +56,11 @@ static void lane_record_free(void *data)
 GPtrArray *lanes_to_review(struct store *store, gint64 keep_ms, GError **error)
 {
 	g_autoptr(GPtrArray) lanes = g_ptr_array_new_with_free_func(lane_record_free);
-	sqlite3_stmt *rows = sql_query(store,
-				       "SELECT run, path, config_path, keep_ms, ended_ms FROM lane"
-				       " WHERE ended_ms = ? OR ? - ended_ms >= min(keep_ms, ?)",
-				       LANE_NOT_ENDED, store_now_ms(store), keep_ms);
+	sqlite3_stmt *rows =
+		sql_query(store,
+			  "SELECT run_id, path, config_path, keep_ms, ended_ms FROM lane"
+			  " WHERE ended_ms = ? OR ? - ended_ms >= min(keep_ms, ?)",
+			  LANE_NOT_ENDED, store_now_ms(store), keep_ms);
 
 	while (sql_row(store, rows)) {
 		struct lane_record lane = { sql_text(rows, 0), sql_text(rows, 1), sql_text(rows, 2),
@@ -74,23 +74,14 @@ GPtrArray *lanes_to_review(struct store *store, gint64 keep_ms, GError **error)
 
 bool lanes_note_exit(struct store *store, const struct run *run, int status, GError **error)
 {
-	if (!schema_has_table(store, "run_exit"))
-		schema_extend(store);
-	SQL_DO(store, "INSERT OR REPLACE INTO run_exit VALUES (?, ?)", run->serial, status);
+	SQL_DO(store, "UPDATE run SET exit_status = ? WHERE serial = ?", status, run->serial);
 	return sql_finish(store, error);
 }
 
 bool lanes_describe(struct store *store, struct run *run, GError **error)
 {
 	g_autofree char *top = NULL;
-	sqlite3_stmt *row =
-		schema_has_table(store, "run_exit")
-			? sql_query(store, "SELECT status FROM run_exit WHERE run = ?", run->serial)
-			: NULL;
 
-	run->has_exited = sql_row(store, row);
-	run->exit_status = run->has_exited ? sqlite3_column_int(row, 0) : 0;
-	sql_stop(row);
 	if (!lanes_find(store, run->id, &top, error))
 		return false;
 	run->lane = top ? g_build_filename(top, "lane", NULL) : NULL;
@@ -102,7 +93,7 @@ GPtrArray *lanes_runs(struct store *store, GError **error)
 	g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
 	sqlite3_stmt *rows = sql_query(
-		store, "SELECT id FROM lane JOIN run ON id = lane.run ORDER BY serial DESC");
+		store, "SELECT id FROM lane JOIN run ON id = run_id ORDER BY serial DESC");
 
 	while (sql_row(store, rows))
 		g_ptr_array_add(ids, sql_text(rows, 0));

@@ -6,6 +6,7 @@
 #include "policy/part.h"
 #include "snapshot/host/place.h"
 #include "snapshot/store/reserve.h"
+#include "snapshot/store/sql.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,11 +42,10 @@ bool lock_pause(gint64 deadline_ms, GError **error)
 
 int lock_take(const struct store *store, const char *name, gint64 deadline_ms, GError **error)
 {
-	g_autofree char *path = g_build_filename(store_directory(store), name, NULL);
+	g_autofree char *path = g_build_filename(store->directory, name, NULL);
 	int fd = reserve_open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
-	while (fd >= 0 &&
-	       flock(fd, (g_str_equal(name, LOCK_SWEEP) ? LOCK_SH : LOCK_EX) | LOCK_NB) < 0) {
+	while (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0) {
 		if (errno != EWOULDBLOCK) {
 			descriptor_close(&fd);
 		} else if (!lock_pause(deadline_ms, error)) {
@@ -54,7 +54,7 @@ int lock_take(const struct store *store, const char *name, gint64 deadline_ms, G
 		}
 	}
 	if (fd < 0)
-		fault_errno(error, "cannot lock %s/%s", store_directory(store), name);
+		fault_errno(error, "cannot lock %s/%s", store->directory, name);
 	return fd;
 }
 
@@ -73,7 +73,7 @@ static bool promise_has_passed(const struct store *store, const char *name)
 {
 	struct statx status;
 
-	return place_stat(store_directory_fd(store), name, &status) &&
+	return place_stat(store->directory_fd, name, &status) &&
 	       place_time_ns(status.stx_mtime) / NS_PER_MS < clock_boot_ms();
 }
 
@@ -87,15 +87,13 @@ bool lock_is_overdue(const struct store *store, const char *name)
 
 int lock_names_open(const struct store *store, gint64 deadline_ms, GError **error)
 {
-	g_autofree char *path = g_build_filename(store_directory(store), LOCK_SWEEP, NULL);
+	g_autofree char *path = g_build_filename(store->directory, LOCK_NAMES, NULL);
 	int fd = reserve_open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	if (fd < 0) {
 		fault_errno(error, "cannot lock %s", path);
 		return -1;
 	}
-	/* For a child that outlives us. It fails only while we have no turn, and remove nothing. */
-	flock(fd, LOCK_SH | LOCK_NB);
 	holder_mark(fd, deadline_ms);
 	return fd;
 }
@@ -154,12 +152,12 @@ static void marks_read(int fd, GArray *holders)
 
 GArray *lock_holders(const struct store *store)
 {
-	static const char *const names[] = { LOCK_SWEEP, LOCK_REAP, LOCK_PURGE };
+	static const char *const names[] = { LOCK_NAMES, LOCK_REAP, LOCK_PURGE };
 	GArray *holders = g_array_new(false, false, sizeof(struct lock_holder));
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		AUTO_FD int fd = openat(store_directory_fd(store), names[i],
-					O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+		AUTO_FD int fd =
+			openat(store->directory_fd, names[i], O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 
 		if (fd >= 0)
 			marks_read(fd, holders);

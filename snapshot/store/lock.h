@@ -1,13 +1,14 @@
 /* The locks in the state directory. Each is freed when its descriptor is closed. */
 #pragma once
 
-#include "snapshot/store/store.h"
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
 
-/*
- * Shared by all who remove or restore. Only an earlier release takes it for itself alone. Its bytes
- * are the locks on runs and agents.
- */
-#define LOCK_SWEEP "sweep.lock"
+struct store;
+
+/* Its bytes are the locks on runs and agents. */
+#define LOCK_NAMES "sweep.lock"
 #define LOCK_REAP "reap.lock"
 #define LOCK_PURGE "purge.lock"
 

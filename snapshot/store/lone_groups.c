@@ -1,6 +1,5 @@
 #include "snapshot/store/lone_groups.h"
 
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
 
 static void gone_forget(struct store *store, const struct account_files *files)
@@ -24,7 +23,6 @@ bool lone_groups_record(struct store *store, const struct account_files *files, 
 	const GPtrArray *groups = files->lines[FILE_GROUP];
 
 	store_begin(store);
-	schema_extend(store);
 	gone_forget(store, files);
 	for (guint i = 0; i < groups->len; i++) {
 		g_autofree char *name = row_field_dup(groups->pdata[i], FIELD_NAME);
@@ -39,7 +37,6 @@ bool lone_groups_record(struct store *store, const struct account_files *files, 
 bool lone_groups_include(struct store *store, const char *name, const char *gid, bool *found,
 			 GError **error)
 {
-	*found = schema_has_table(store, "lone_group") &&
-		 SQL_DO(store, "SELECT 1 FROM lone_group WHERE name = ? AND gid = ?", name, gid);
+	*found = SQL_DO(store, "SELECT 1 FROM lone_group WHERE name = ? AND gid = ?", name, gid);
 	return sql_finish(store, error);
 }

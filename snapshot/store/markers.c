@@ -23,8 +23,8 @@ static const struct {
 } marker_kinds[] = {
 	[MARKER_RUN] = { "run-", "SELECT 1 FROM run WHERE id = ? AND state != 'opening'" },
 	[MARKER_REMOVAL] = { "removal-", "SELECT 1 FROM removal WHERE token = ?" },
-	[MARKER_LANE] = { "lane-", "SELECT 1 FROM lane WHERE run = ?" },
-	[MARKER_USER_LANE] = { "user-lane-", "SELECT 1 FROM lane WHERE run = ?" },
+	[MARKER_LANE] = { "lane-", "SELECT 1 FROM lane WHERE run_id = ?" },
+	[MARKER_USER_LANE] = { "user-lane-", "SELECT 1 FROM lane WHERE run_id = ?" },
 };
 
 void marker_free(struct marker *marker)
@@ -214,7 +214,7 @@ GPtrArray *markers_without_row(struct store *store, enum marker_kind kind, GErro
 bool marker_age(struct store *store, const struct marker *marker, gint64 *age_ms)
 {
 	sqlite3_stmt *row =
-		sql_query(store, "SELECT began_ms FROM boot WHERE id = ?", marker->boot_id);
+		sql_query(store, "SELECT began_ms FROM boot WHERE boot_id = ?", marker->boot_id);
 	bool seen = sql_row(store, row);
 	gint64 began_ms = seen ? sqlite3_column_int64(row, 0) : store->boot_ms;
 

@@ -2,7 +2,6 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/interrupt.h"
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
 
 #define EVENTS_DROPPED_AT_ONCE 1000
@@ -47,7 +46,7 @@ static bool mentions_catch_up(struct store *store)
 #define SELECT_UNNEEDED_RUNS \
 	"SELECT serial FROM run INDEXED BY run_by_start WHERE started_ms <= ?1" \
 	" AND (state = 'closed' OR swept = 'dry' AND started_ms + ttl_ms < ?2)" \
-	" AND NOT EXISTS (SELECT 1 FROM lane WHERE lane.run = id)" \
+	" AND NOT EXISTS (SELECT 1 FROM lane WHERE run_id = id)" \
 	" AND NOT EXISTS (SELECT 1 FROM mention WHERE mention.run = id) LIMIT ?3"
 
 #define DELETE_FROM(table, column) \
@@ -55,9 +54,9 @@ static bool mentions_catch_up(struct store *store)
 
 /* The runs themselves go last. */
 static const char *const deletions[] = {
-	DELETE_FROM("snapshot", "run"),	 DELETE_FROM("trace", "run"),
-	DELETE_FROM("unwatched", "run"), DELETE_FROM("run_option", "run"),
-	DELETE_FROM("run_exit", "run"),	 DELETE_FROM("shared_owner", "run"),
+	DELETE_FROM("snapshot", "run"),
+	DELETE_FROM("trace", "run"),
+	DELETE_FROM("unwatched", "run"),
 	DELETE_FROM("run", "serial"),
 };
 
@@ -79,7 +78,6 @@ bool pruning_run(struct store *store, gint64 keep_ms, gint64 until_ms, GError **
 
 	do {
 		store_begin(store);
-		schema_extend(store);
 		done = events_drop(store, before_ms) && runs_drop(store, before_ms, now_ms);
 		if (!store_commit(store, error))
 			return false;

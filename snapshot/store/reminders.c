@@ -1,12 +1,10 @@
 #include "snapshot/store/reminders.h"
 
 #include "policy/base/clock.h"
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
 
 bool reminders_are_due(struct store *store, const char *series, const char *keep, gint64 pass_ms)
 {
-	schema_need_table(store, "reminder");
 	if (SQL_CHANGE(store,
 		       "UPDATE reminder SET seen_ms = ?3 WHERE series = ?1 AND keep = ?2"
 		       " AND ?3 - told_ms BETWEEN 0 AND ?4",
@@ -19,9 +17,8 @@ bool reminders_are_due(struct store *store, const char *series, const char *keep
 
 void reminders_forget_others(struct store *store, const char *series, gint64 pass_ms)
 {
-	if (schema_has_table(store, "reminder"))
-		SQL_DO(store,
-		       "DELETE FROM reminder WHERE (series = ?1 AND seen_ms != ?2) OR"
-		       " told_ms <= ?2 - ?3",
-		       series, pass_ms, DAY_MS);
+	SQL_DO(store,
+	       "DELETE FROM reminder WHERE (series = ?1 AND seen_ms != ?2) OR"
+	       " told_ms <= ?2 - ?3",
+	       series, pass_ms, DAY_MS);
 }

@@ -18,7 +18,7 @@ GPtrArray *run_removals_list(struct store *store, const char *run, GError **erro
 	sqlite3_stmt *rows = sql_query(
 		store,
 		"SELECT agent, token, max(place) AS last FROM"
-		" (SELECT agent, token, rowid AS place FROM removal WHERE run = ?1 OR"
+		" (SELECT agent, token, rowid AS place FROM removal WHERE run_id = ?1 OR"
 		"  state != 'begun' AND ?1 = (SELECT run FROM event WHERE event.agent = "
 		"removal.agent"
 		"   AND outcome = 'DELETED' AND +at_ms <= changed_ms ORDER BY serial DESC LIMIT 1)"

@@ -1,14 +1,13 @@
 #include "snapshot/store/runs.h"
 
 #include "policy/part.h"
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql_lists.h"
 
 #define SELECT_RUN \
-	"SELECT serial, id, name, state, swept, watch, boot, pid_space, owner_pid, " \
+	"SELECT serial, id, name, state, swept, watch, boot_id, pid_space, owner_pid, " \
 	"owner_start_ms," \
 	" started_ms, started_wall_ms, ttl_ms, config_path, config_text, config_uid, command," \
-	" directory, job_url FROM run "
+	" directory, job_url, strays, protect, sweeps_on_exit, exit_status FROM run "
 
 #define FIRST_UNCLOSED \
 	"coalesce((SELECT min(serial) FROM run WHERE state IN ('opening', 'open'))," \
@@ -16,8 +15,7 @@
 
 static const char *const states[] = { "opening", "open", "closed" };
 static const char *const sweeps[] = { "dry", "never", "enforcing" };
-/* To an older sweepsafe a fourth word is damage, so the table shared_owner tells the two apart. */
-static const char *const watches[] = { "none", "lost", "sound", [WATCH_SHARED] = "lost" };
+static const char *const watches[] = { "none", "lost", "sound", "shared" };
 
 void run_free(struct run *run)
 {
@@ -98,31 +96,14 @@ static struct run *run_read(struct store *store, sqlite3_stmt *row)
 		.command = sql_text(row, 16),
 		.directory = sql_text(row, 17),
 		.job_url = sql_text(row, 18),
+		.strays = sql_text(row, 19),
+		.protect = sql_lines(row, 20),
+		.sweeps_on_exit = sqlite3_column_int(row, 21),
+		.has_exited = sqlite3_column_type(row, 22) != SQLITE_NULL,
+		.exit_status = sqlite3_column_int(row, 22),
 	};
 
 	return g_memdup2(&run, sizeof run);
-}
-
-static void options_read(struct store *store, struct run *run)
-{
-	sqlite3_stmt *query = sql_query(
-		store, "SELECT strays, protect, sweeps_on_exit FROM run_option WHERE run = ?",
-		run->serial);
-
-	while (sql_row(store, query)) {
-		run->strays = sql_text(query, 0);
-		run->protect = sql_lines(query, 1);
-		run->sweeps_on_exit = sqlite3_column_int(query, 2);
-	}
-}
-
-static void options_add(struct store *store, const struct run *run)
-{
-	g_autofree char *protect = sql_lines_format(run->protect);
-
-	schema_extend(store);
-	SQL_DO(store, "INSERT OR REPLACE INTO run_option VALUES (?, ?, ?, ?)", run->serial,
-	       run->strays, protect, run->sweeps_on_exit);
 }
 
 static GPtrArray *runs_read(struct store *store, sqlite3_stmt *query, GError **error)
@@ -131,32 +112,22 @@ static GPtrArray *runs_read(struct store *store, sqlite3_stmt *query, GError **e
 
 	while (sql_row(store, query))
 		g_ptr_array_add(runs, run_read(store, query));
-
-	bool has_options = runs->len > 0 && schema_has_table(store, "run_option");
-	for (guint i = 0; i < runs->len; i++) {
-		struct run *run = runs->pdata[i];
-
-		if (has_options)
-			options_read(store, run);
-		if (run->watch == WATCH_LOST && schema_has_table(store, "shared_owner") &&
-		    SQL_DO(store, "SELECT 1 FROM shared_owner WHERE run = ?", run->serial))
-			run->watch = WATCH_SHARED;
-	}
 	return sql_finish(store, error) ? g_steal_pointer(&runs) : NULL;
 }
 
 bool runs_add(struct store *store, struct run *run, GError **error)
 {
+	g_autofree char *protect = sql_lines_format(run->protect);
+
 	run->serial = SQL_INSERT(
 		store,
 		"INSERT INTO run VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
-		" ?, ?, ?, NULL)",
+		" ?, ?, ?, NULL, ?, ?, ?, NULL)",
 		run->id, run->name, states[run->state], sweeps[run->swept], watches[run->watch],
 		run->boot_id, run->pid_space, run->owner.pid, run->owner.start_ms, run->started_ms,
 		run->started_wall_ms, run->ttl_ms, run->config.path, run->config.text,
-		run->config.owner_uid, run->command, run->directory, run->job_url);
-	if (run->strays || run->protect || run->sweeps_on_exit)
-		options_add(store, run);
+		run->config.owner_uid, run->command, run->directory, run->job_url, run->strays,
+		protect, run->sweeps_on_exit);
 	return sql_finish(store, error);
 }
 
@@ -195,7 +166,7 @@ enum answer runs_share_owner(struct store *store, const struct run *run)
 {
 	bool shared = SQL_DO(store,
 			     "SELECT 1 FROM run WHERE (serial > ?1 OR state IN ('opening', 'open'))"
-			     " AND serial != ?1 AND boot = ? AND pid_space = ? AND owner_pid = ?"
+			     " AND serial != ?1 AND boot_id = ? AND pid_space = ? AND owner_pid = ?"
 			     " AND owner_start_ms = ? LIMIT 1",
 			     run->serial, run->boot_id, run->pid_space, run->owner.pid,
 			     run->owner.start_ms);
@@ -206,14 +177,6 @@ enum answer runs_share_owner(struct store *store, const struct run *run)
 bool runs_set_watch(struct store *store, const struct run *run, enum run_watch watch,
 		    GError **error)
 {
-	if (watch == WATCH_SHARED) {
-		schema_extend(store);
-		SQL_DO(store, "DELETE FROM shared_owner WHERE run < (SELECT min(serial) FROM run)");
-		SQL_DO(store,
-		       "INSERT OR IGNORE INTO shared_owner SELECT serial FROM run"
-		       " WHERE serial = ? AND watch IN ('none', 'sound')",
-		       run->serial);
-	}
 	SQL_DO(store, "UPDATE run SET watch = ? WHERE serial = ? AND watch IN ('none', 'sound')",
 	       watches[watch], run->serial);
 	return sql_finish(store, error);
@@ -230,8 +193,7 @@ bool runs_set_swept(struct store *store, const struct run *run, enum run_swept s
 bool runs_cancel_exit_sweep(struct store *store, struct run *run, GError **error)
 {
 	if (run->sweeps_on_exit)
-		SQL_DO(store, "UPDATE run_option SET sweeps_on_exit = 0 WHERE run = ?",
-		       run->serial);
+		SQL_DO(store, "UPDATE run SET sweeps_on_exit = 0 WHERE serial = ?", run->serial);
 	run->sweeps_on_exit = false;
 	return sql_finish(store, error);
 }
@@ -245,10 +207,8 @@ bool runs_close(struct store *store, const struct run *run, GError **error)
 	/* What a nested run made stays on record while a run that may enclose it is open. */
 	SQL_DO(store, "DELETE FROM claim WHERE run = ? AND NOT by_run", run->serial);
 	SQL_DO(store, "DELETE FROM claim WHERE run < " FIRST_UNCLOSED);
-	if (schema_has_table(store, "trace")) {
-		SQL_DO(store, "DELETE FROM trace WHERE run = ? AND NOT by_run", run->serial);
-		SQL_DO(store, "DELETE FROM trace WHERE kind != 'agent' AND run < " FIRST_UNCLOSED);
-	}
+	SQL_DO(store, "DELETE FROM trace WHERE run = ? AND NOT by_run", run->serial);
+	SQL_DO(store, "DELETE FROM trace WHERE kind != 'agent' AND run < " FIRST_UNCLOSED);
 	return store_commit(store, error);
 }
 

@@ -45,8 +45,7 @@ typedef struct run {
 	bool sweeps_on_exit; /* its watcher sweeps it when the owner ends */
 	char **exit_flags;   /* not stored: what its opener and its watcher pass on to that sweep */
 
-	/* Only lanes_describe() fills these. */
-	char *lane; /* its directory, or NULL */
+	char *lane; /* its directory, or NULL; only lanes_describe() fills it */
 	bool has_exited;
 	int exit_status;
 } Run;

@@ -1,7 +1,6 @@
 #include "snapshot/store/schema.h"
 
 #include "policy/base/fault.h"
-#include "snapshot/store/engine_tables.h"
 
 #define APPLICATION_ID 1398231123 /* "SWPS" */
 
@@ -50,11 +49,8 @@ static const char *const steps[STORE_FORMAT] = {
 
 	"CREATE TABLE lane (run TEXT PRIMARY KEY, path TEXT NOT NULL, config_path TEXT,"
 	"  keep_ms INTEGER, ended_ms INTEGER);",
-};
 
-/* Tables that an older sweepsafe can ignore. They leave the format as it is, so that it still runs.
- */
-static const char extensions[] = ENGINE_TABLES
+	/* A database of format 1 may have any of these already. */
 	"CREATE TABLE IF NOT EXISTS lone_group (name TEXT PRIMARY KEY, gid TEXT) WITHOUT ROWID;"
 	"CREATE TABLE IF NOT EXISTS daemon (path TEXT, pid INTEGER, boot TEXT, written_ns INTEGER,"
 	"  pid_space INTEGER, start_ms INTEGER, PRIMARY KEY (path, pid)) WITHOUT ROWID;"
@@ -83,23 +79,35 @@ static const char extensions[] = ENGINE_TABLES
 	"CREATE TABLE IF NOT EXISTS reminder (series TEXT, keep TEXT, told_ms INTEGER,"
 	"  seen_ms INTEGER, PRIMARY KEY (series, keep)) WITHOUT ROWID;"
 	"CREATE TABLE IF NOT EXISTS run_exit (run INTEGER PRIMARY KEY, status INTEGER);"
-	"CREATE TABLE IF NOT EXISTS shared_owner (run INTEGER PRIMARY KEY);";
+	"CREATE TABLE IF NOT EXISTS shared_owner (run INTEGER PRIMARY KEY);"
+	"CREATE TABLE IF NOT EXISTS engine_leak (id TEXT PRIMARY KEY, inode INTEGER,"
+	"  born_ns INTEGER) WITHOUT ROWID;"
+	"CREATE TABLE IF NOT EXISTS engine_name (name TEXT, id TEXT, at_ms INTEGER,"
+	"  PRIMARY KEY (name, id)) WITHOUT ROWID;"
+	"CREATE INDEX IF NOT EXISTS engine_name_by_time ON engine_name (at_ms);"
+	"CREATE TABLE IF NOT EXISTS engine_volume (removal TEXT PRIMARY KEY, labels TEXT)"
+	"  WITHOUT ROWID;"
 
-void schema_extend(struct store *store)
-{
-	sql_script(store, extensions);
-}
+	"ALTER TABLE run ADD strays TEXT;"
+	"ALTER TABLE run ADD protect TEXT;"
+	"ALTER TABLE run ADD sweeps_on_exit INTEGER;"
+	"ALTER TABLE run ADD exit_status INTEGER;"
+	"UPDATE run SET (strays, protect, sweeps_on_exit) = (SELECT strays, protect, sweeps_on_exit"
+	"  FROM run_option WHERE run = serial) WHERE serial IN (SELECT run FROM run_option);"
+	"UPDATE run SET exit_status = (SELECT status FROM run_exit WHERE run = serial)"
+	"  WHERE serial IN (SELECT run FROM run_exit);"
+	"UPDATE run SET watch = 'shared' WHERE watch = 'lost' AND serial IN shared_owner;"
+	"DROP TABLE run_option; DROP TABLE run_exit; DROP TABLE shared_owner;"
 
-bool schema_has_table(struct store *store, const char *name)
-{
-	return SQL_DO(store, "SELECT 1 FROM sqlite_master WHERE name = ?", name);
-}
-
-void schema_need_table(struct store *store, const char *name)
-{
-	if (!schema_has_table(store, name))
-		schema_extend(store);
-}
+	/*
+	 * A process of format 1 checks the format only when it opens the database. With these names
+	 * gone, it can commit no transaction, and read no run, removal or lane.
+	 */
+	"ALTER TABLE boot RENAME id TO boot_id;"
+	"ALTER TABLE run RENAME boot TO boot_id;"
+	"ALTER TABLE removal RENAME run TO run_id;"
+	"ALTER TABLE lane RENAME run TO run_id;",
+};
 
 bool schema_check(struct store *store, int *format, GError **error)
 {
@@ -128,16 +136,18 @@ bool schema_check(struct store *store, int *format, GError **error)
 	return true;
 }
 
-void schema_upgrade(struct store *store)
+bool schema_upgrade(struct store *store)
 {
 	/* Read again under the lock: another process may have come first. */
-	for (gint64 format = SQL_DO(store, "PRAGMA user_version"); format < STORE_FORMAT;
-	     format++) {
-		g_autofree char *marks =
+	gint64 found = SQL_DO(store, "PRAGMA user_version");
+
+	for (gint64 format = found; format < STORE_FORMAT; format++) {
+		g_autofree char *header =
 			g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
 					APPLICATION_ID, (int)format + 1);
 
 		sql_script(store, steps[format]);
-		sql_script(store, marks);
+		sql_script(store, header);
 	}
+	return found < STORE_FORMAT;
 }

@@ -1,7 +1,6 @@
 #include "snapshot/store/sightings.h"
 
 #include "policy/base/clock.h"
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
 
 /* In place of changed_ns. No part has it, so one that comes back reads as changed. */
@@ -60,9 +59,8 @@ void sightings_prune(struct store *store)
 {
 	SQL_DO(store, "DELETE FROM sighting WHERE changed_ns = ? AND unchanged_ms < ?",
 	       OUT_OF_SIGHT, store_now_ms(store) - KEEP_OUT_OF_SIGHT_MS);
-	if (schema_has_table(store, "remark"))
-		SQL_DO(store, "DELETE FROM remark WHERE NOT EXISTS (SELECT 1 FROM sighting WHERE"
-			      " part = remark.part AND born_ms = remark.born_ms)");
+	SQL_DO(store, "DELETE FROM remark WHERE NOT EXISTS (SELECT 1 FROM sighting WHERE"
+		      " part = remark.part AND born_ms = remark.born_ms)");
 }
 
 GPtrArray *sightings_names(struct store *store, GError **error)
@@ -80,11 +78,8 @@ bool sightings_read_remarks(struct store *store, const struct sighting *sighting
 			    remark_reader *read, void *data, GError **error)
 {
 	sqlite3_stmt *rows =
-		schema_has_table(store, "remark")
-			? sql_query(store,
-				    "SELECT what, value FROM remark WHERE part = ? AND born_ms = ?",
-				    sighting->stamp.name, sighting->born_ms)
-			: NULL;
+		sql_query(store, "SELECT what, value FROM remark WHERE part = ? AND born_ms = ?",
+			  sighting->stamp.name, sighting->born_ms);
 
 	while (sql_row(store, rows))
 		read((const char *)sqlite3_column_text(rows, 0), sqlite3_column_int64(rows, 1),
@@ -95,7 +90,6 @@ bool sightings_read_remarks(struct store *store, const struct sighting *sighting
 void sightings_remark(struct store *store, const struct sighting *sighting, const char *what,
 		      gint64 value)
 {
-	schema_need_table(store, "remark");
 	SQL_DO(store,
 	       "INSERT INTO remark VALUES (?, ?, ?3, ?4) ON CONFLICT (part, what) DO UPDATE"
 	       " SET born_ms = ?3, value = ?4 WHERE born_ms != ?3 OR value != ?4",
@@ -104,7 +98,5 @@ void sightings_remark(struct store *store, const struct sighting *sighting, cons
 
 void sightings_withdraw(struct store *store, const struct sighting *sighting, const char *what)
 {
-	if (schema_has_table(store, "remark"))
-		SQL_DO(store, "DELETE FROM remark WHERE part = ? AND what = ?",
-		       sighting->stamp.name, what);
+	SQL_DO(store, "DELETE FROM remark WHERE part = ? AND what = ?", sighting->stamp.name, what);
 }

@@ -5,6 +5,7 @@
 #include "policy/base/fault.h"
 #include "snapshot/host/process.h"
 #include "snapshot/store/connection.h"
+#include "snapshot/store/format_1.h"
 #include "snapshot/store/reserve.h"
 #include "snapshot/store/schema.h"
 #include "snapshot/store/sidecars.h"
@@ -63,6 +64,24 @@ static void journal_mode_set(struct store *store)
 		continue;
 }
 
+/* For a reader, a copy in memory is upgraded. */
+static bool format_upgrade(struct store *store, enum store_access access, int format,
+			   GError **error)
+{
+	AUTO_FD int lock_fd = -1;
+
+	if (format > 0 && access == STORE_READ && !connection_move_to_memory(store, error))
+		return false;
+	if (format > 0 && access == STORE_WRITE &&
+	    (lock_fd = format_1_await_sweeps(store, error)) < 0)
+		return fault_context(error, "cannot upgrade the database in %s yet",
+				     store->directory);
+	store_begin(store);
+	if (schema_upgrade(store))
+		format_1_lose_watches(store);
+	return store_commit(store, error);
+}
+
 static bool database_open(struct store *store, enum store_access access, GError **error)
 {
 	g_autofree char *path = g_build_filename(store->directory, DATABASE_NAME, NULL);
@@ -84,12 +103,8 @@ static bool database_open(struct store *store, enum store_access access, GError 
 	if (format == 0)
 		journal_mode_set(store);
 	sql_script(store, "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY");
-	if (format < STORE_FORMAT) {
-		store_begin(store);
-		schema_upgrade(store);
-		if (!store_commit(store, error))
-			return false;
-	}
+	if (format < STORE_FORMAT && !format_upgrade(store, access, format, error))
+		return false;
 	if (access == STORE_READ)
 		sql_script(store, "PRAGMA query_only = ON");
 	store->wal_inode = empty ? 0 : sidecars_inode(store->directory_fd, DATABASE_WAL);
@@ -103,7 +118,7 @@ static bool database_open(struct store *store, enum store_access access, GError 
 
 static bool steady_clock_start(struct store *store, enum store_access access, GError **error)
 {
-	static const char began[] = "SELECT coalesce((SELECT began_ms FROM boot WHERE id = ?),"
+	static const char began[] = "SELECT coalesce((SELECT began_ms FROM boot WHERE boot_id = ?),"
 				    " (SELECT max(seen_ms) FROM boot), 0)";
 
 	store->boot_id = process_boot_id(error);
@@ -111,10 +126,10 @@ static bool steady_clock_start(struct store *store, enum store_access access, GE
 		return false;
 	store->boot_ms = SQL_DO(store, began, store->boot_id);
 	if (access == STORE_WRITE &&
-	    !SQL_DO(store, "SELECT 1 FROM boot WHERE id = ? AND seen_ms > ?", store->boot_id,
+	    !SQL_DO(store, "SELECT 1 FROM boot WHERE boot_id = ? AND seen_ms > ?", store->boot_id,
 		    store_now_ms(store) - SEEN_STEP_MS)) {
 		SQL_DO(store,
-		       "INSERT INTO boot VALUES (?1, ?2, ?2 + ?3) ON CONFLICT (id)"
+		       "INSERT INTO boot VALUES (?1, ?2, ?2 + ?3) ON CONFLICT (boot_id)"
 		       " DO UPDATE SET seen_ms = max(seen_ms, began_ms + ?3)",
 		       store->boot_id, store->boot_ms, clock_boot_ms());
 		/* Another command may have been first. */
@@ -218,7 +233,8 @@ static void transaction_enter(struct store *store, bool begun)
 		SQL_DO(store, "BEGIN IMMEDIATE");
 	/* The next boot's clock must start after every time that is stored in this one. */
 	if (store->boot_id)
-		SQL_DO(store, "UPDATE boot SET seen_ms = ?1 WHERE id = ?2 AND seen_ms < ?1 - ?3",
+		SQL_DO(store,
+		       "UPDATE boot SET seen_ms = ?1 WHERE boot_id = ?2 AND seen_ms < ?1 - ?3",
 		       store_now_ms(store), store->boot_id, SEEN_STEP_MS);
 }
 

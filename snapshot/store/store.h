@@ -14,7 +14,10 @@ enum store_access {
 /* /var/lib/sweepsafe for root, and $XDG_STATE_HOME/sweepsafe for others. */
 char *store_default_directory(void);
 
-/* Refuses a directory that others could write, and leaves a newer format untouched. */
+/*
+ * Refuses a directory that others could write, and leaves a newer format untouched.
+ * STORE_WRITE upgrades an older one.
+ */
 struct store *store_open(const char *directory, enum store_access access, gint64 deadline_ms,
 			 GError **error);
 void store_close(struct store *store);

@@ -1,6 +1,5 @@
 #include "snapshot/store/traces.h"
 
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql_lists.h"
 
 #define SELECT_TRACE \
@@ -39,8 +38,6 @@ void traces_save(struct store *store, const struct run *run, const struct trace 
 	g_autofree char *made_by = sql_lines_format(trace->made_by);
 	g_autofree char *makers = sql_processes_format(trace->makers);
 
-	if (!schema_has_table(store, "trace"))
-		schema_extend(store);
 	SQL_DO(store,
 	       "INSERT OR REPLACE INTO trace SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?"
 	       " FROM run WHERE serial = ?1 AND state != 'closed'",
@@ -50,9 +47,8 @@ void traces_save(struct store *store, const struct run *run, const struct trace 
 
 void traces_delete(struct store *store, const struct run *run, const char *kind, const char *name)
 {
-	if (schema_has_table(store, "trace"))
-		SQL_DO(store, "DELETE FROM trace WHERE run = ? AND kind = ? AND name = ?",
-		       run->serial, kind, name);
+	SQL_DO(store, "DELETE FROM trace WHERE run = ? AND kind = ? AND name = ?", run->serial,
+	       kind, name);
 }
 
 static struct trace *trace_read(struct store *store, sqlite3_stmt *row)
@@ -70,10 +66,6 @@ static struct trace *trace_read(struct store *store, sqlite3_stmt *row)
 	return trace;
 }
 
-/* A database that no watcher has written to lacks the table, and then has no rows. */
-#define TRACES_QUERY(store, ...) \
-	(schema_has_table(store, "trace") ? sql_query(store, __VA_ARGS__) : NULL)
-
 static bool first_read(struct store *store, sqlite3_stmt *query, struct trace **trace,
 		       GError **error)
 {
@@ -89,7 +81,7 @@ GPtrArray *traces_of_run(struct store *store, const struct run *run, const char 
 			 GError **error)
 {
 	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func((GDestroyNotify)trace_free);
-	sqlite3_stmt *query = TRACES_QUERY(
+	sqlite3_stmt *query = sql_query(
 		store, SELECT_TRACE "WHERE run = ? AND kind = ? ORDER BY name", run->serial, kind);
 
 	while (sql_row(store, query))
@@ -101,9 +93,8 @@ bool traces_find(struct store *store, const struct run *run, const char *kind, c
 		 struct trace **trace, GError **error)
 {
 	return first_read(store,
-			  TRACES_QUERY(store,
-				       SELECT_TRACE "WHERE run = ? AND kind = ? AND name = ?",
-				       run->serial, kind, name),
+			  sql_query(store, SELECT_TRACE "WHERE run = ? AND kind = ? AND name = ?",
+				    run->serial, kind, name),
 			  trace, error);
 }
 
@@ -111,7 +102,6 @@ bool traces_show_anothers(struct store *store, const struct run *run, const char
 			  const char *name, gint64 inode, gint64 born_ns)
 {
 	bool found =
-		schema_has_table(store, "trace") &&
 		SQL_DO(store,
 		       "SELECT 1 FROM trace WHERE kind = ? AND name = ? AND by_run AND run != ?"
 		       " AND inode = ? AND born_ns = ?",

@@ -2,7 +2,6 @@
 
 #include "policy/part.h"
 #include "snapshot/host/accounts.h"
-#include "snapshot/store/schema.h"
 #include "snapshot/store/sql.h"
 
 void unwatched_save(struct store *store, const struct run *run, GHashTable *causes)
@@ -10,8 +9,6 @@ void unwatched_save(struct store *store, const struct run *run, GHashTable *caus
 	GHashTableIter each;
 	void *directory, *cause;
 
-	if (!schema_has_table(store, "unwatched"))
-		schema_extend(store);
 	g_hash_table_iter_init(&each, causes);
 	while (g_hash_table_iter_next(&each, &directory, &cause))
 		SQL_DO(store,
@@ -24,11 +21,8 @@ GHashTable *unwatched_read(struct store *store, const struct run *run, GError **
 {
 	g_autoptr(GHashTable) causes =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	sqlite3_stmt *query =
-		schema_has_table(store, "unwatched")
-			? sql_query(store, "SELECT directory, cause FROM unwatched WHERE run = ?",
-				    run->serial)
-			: NULL;
+	sqlite3_stmt *query = sql_query(
+		store, "SELECT directory, cause FROM unwatched WHERE run = ?", run->serial);
 
 	while (sql_row(store, query))
 		g_hash_table_insert(causes, sql_text(query, 0), sql_text(query, 1));
@@ -37,8 +31,7 @@ GHashTable *unwatched_read(struct store *store, const struct run *run, GError **
 
 bool unwatched_are_shared(struct store *store, const struct run *run, const struct run *other)
 {
-	bool more = schema_has_table(store, "unwatched") &&
-		    SQL_DO(store,
+	bool more = SQL_DO(store,
 			   "SELECT 1 FROM unwatched WHERE run = ? AND directory NOT IN"
 			   " (SELECT directory FROM unwatched WHERE run = ?)",
 			   run->serial, other->serial);

@@ -1,17 +1,8 @@
 #include "snapshot/watch/lost_runs.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
-#include "snapshot/host/place.h"
 #include "snapshot/store/markers.h"
 #include "snapshot/watch/link.h"
-#include "snapshot/watch/watcher.h"
-
-#include <errno.h>
-
-/* The default --ttl, for a run that has left no word of its own. */
-#define ASSUMED_TTL_MS DAY_MS
 
 bool lost_runs_insure(const struct store *store, const struct run *run, GError **error)
 {
@@ -42,45 +33,6 @@ static struct run *run_of_marker(const struct store *store, const struct marker 
 	return g_memdup2(&run, sizeof run);
 }
 
-/* A watcher takes its socket away when the run ends. One that was killed says nothing of its run.
- */
-static bool socket_shows_life(const struct store *store, const struct run *run)
-{
-	g_autofree char *name = watcher_socket_name(run);
-	AUTO_FD int fd = watcher_socket_open(store, run, false);
-	struct statx status;
-
-	if (fd >= 0 || (errno != ECONNREFUSED && errno != ENOENT))
-		return true;
-	if (!place_stat(store_directory_fd(store), name, &status))
-		return errno != ENOENT;
-	return clock_wall_ms() - place_time_ns(status.stx_mtime) / NS_PER_MS <
-	       MIN(ASSUMED_TTL_MS, clock_boot_ms());
-}
-
-/* Runs that a release without markers opened. */
-static bool sockets_sort(struct store *store, GPtrArray *live, GPtrArray *dead, GError **error)
-{
-	g_autoptr(GPtrArray) ids =
-		markers_list_names(store_directory(store), WATCHER_SOCKET_PREFIX, error);
-
-	for (guint i = 0; ids && i < ids->len; i++) {
-		g_autoptr(Run) known = NULL;
-
-		if (!runs_find(store, ids->pdata[i], &known, error))
-			return false;
-		if (known || markers_has(store, MARKER_RUN, ids->pdata[i]))
-			continue;
-
-		const struct run run = { .serial = LOST_RUN_SERIAL,
-					 .id = g_strdup(ids->pdata[i]),
-					 .state = RUN_OPEN };
-		g_ptr_array_add(socket_shows_life(store, &run) ? live : dead,
-				g_memdup2(&run, sizeof run));
-	}
-	return ids != NULL;
-}
-
 static bool runs_sort(struct store *store, GPtrArray *live, GPtrArray *dead, GError **error)
 {
 	g_autoptr(GPtrArray) markers = markers_without_row(store, MARKER_RUN, error);
@@ -90,7 +42,7 @@ static bool runs_sort(struct store *store, GPtrArray *live, GPtrArray *dead, GEr
 
 		g_ptr_array_add(run_is_live(store, run) ? live : dead, run);
 	}
-	return markers && sockets_sort(store, live, dead, error);
+	return markers != NULL;
 }
 
 static GPtrArray *runs_new(void)

@@ -109,16 +109,16 @@ static bool is_quiet(struct store *store, const struct run *run, gint64 deadline
 static bool dead_run_reap(struct sweeper *sweeper, const char *id, const struct config_file *file,
 			  gint64 quiet_since_ms, GError **error)
 {
-	bool finished = !sweeper->only && sweeper->lock_fd >= 0;
-	AUTO_FD int run_fd = sweeper->lock_fd >= 0
+	bool finished = !sweeper->only && sweeper->may_remove;
+	AUTO_FD int run_fd = sweeper->may_remove
 				     ? lock_names_open(sweeper->store, sweeper->deadline_ms, error)
 				     : -1;
-	bool is_ours = sweeper->lock_fd < 0 || lock_run(run_fd, id);
+	bool is_ours = !sweeper->may_remove || lock_run(run_fd, id);
 	g_autoptr(GError) failure = NULL;
 	g_autoptr(Run) run = NULL;
 
 	/* Read again, since a sweep of its own may have come first. */
-	if ((sweeper->lock_fd >= 0 && run_fd < 0) || !runs_find(sweeper->store, id, &run, error))
+	if ((sweeper->may_remove && run_fd < 0) || !runs_find(sweeper->store, id, &run, error))
 		return false;
 	if (!run || run->state == RUN_CLOSED)
 		return true;

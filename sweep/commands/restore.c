@@ -158,11 +158,10 @@ bool command_restore(const struct arguments *arguments, struct output *output, G
 		privileges_keep(arguments->new_uid ? PRIVILEGES_RENUMBER : PRIVILEGES_REMOVE, error)
 			? store_open(arguments->state_dir, STORE_WRITE, deadline_ms, error)
 			: NULL;
-	AUTO_FD int turn_fd = store ? lock_take(store, LOCK_SWEEP, deadline_ms, error) : -1;
 	g_auto(ConfigFile) file = { 0 };
 
 	(void)signal(SIGHUP, SIG_IGN);
-	if (turn_fd < 0)
+	if (!store)
 		return false;
 
 	g_autoptr(Run) actor = caller_new_actor(store);

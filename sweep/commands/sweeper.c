@@ -26,7 +26,7 @@ bool sweeper_begin(struct sweeper *sweeper, struct store *store, struct run *act
 	sweeper->store = store;
 	sweeper->actor = actor;
 	sweeper->enforcing = actor && arguments->enforce;
-	sweeper->lock_fd = sweeper->run_fd = -1;
+	sweeper->run_fd = -1;
 	sweeper->postponed = g_ptr_array_new_with_free_func((GDestroyNotify)removal_free);
 	sweeper->known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	if (!arguments->quiet)
@@ -131,9 +131,7 @@ bool sweeper_take_turn(struct sweeper *sweeper, const struct run *run, GError **
 		sweeper->run_fd = lock_names_open(sweeper->store, sweeper->deadline_ms, &cause);
 	while (run && !cause && !lock_run(sweeper->run_fd, run->id))
 		lock_pause(sweeper->deadline_ms, &cause);
-	if (!cause)
-		sweeper->lock_fd =
-			lock_take(sweeper->store, LOCK_SWEEP, sweeper->deadline_ms, &cause);
+	sweeper->may_remove = !cause;
 	if (g_error_matches(cause, FAULT, FAULT_HELD_BACK))
 		text_add_line(sweeper->report->delays, "%s", cause->message);
 	else if (cause)
@@ -143,7 +141,7 @@ bool sweeper_take_turn(struct sweeper *sweeper, const struct run *run, GError **
 
 void sweeper_end_turn(struct sweeper *sweeper)
 {
-	descriptor_close(&sweeper->lock_fd);
+	sweeper->may_remove = false;
 	descriptor_close(&sweeper->run_fd);
 }
 
@@ -209,7 +207,7 @@ bool sweeper_apply_checked(struct sweeper *sweeper, struct task *task, plan_chec
 		.process_table = sweeper->process_table,
 		.listed = sweeper->report->listings->listed,
 		.deadline_ms = sweeper->deadline_ms,
-		.has_turn = sweeper->lock_fd >= 0,
+		.has_turn = sweeper->may_remove,
 		.known = sweeper->known,
 		.known_ms = sweeper->known_ms,
 		.interruptible = sweeper->interruptible,

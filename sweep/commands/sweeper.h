@@ -28,7 +28,7 @@ typedef struct sweeper {
 	struct process_table *process_table;
 	struct planner *planner;
 	struct progress progress;
-	int lock_fd;	   /* -1 unless this sweep may remove */
+	bool may_remove;   /* it enforces, and no other sweep has its run */
 	int run_fd;	   /* holds the run that it sweeps */
 	GHashTable *known; /* the tokens of the removals that were unfinished at known_ms */
 	gint64 known_ms;
@@ -46,8 +46,8 @@ void sweeper_clear(struct sweeper *sweeper);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sweeper, sweeper_clear)
 
 /*
- * Where it enforces, waits for another sweep of the same run, which may be NULL, and for any of an
- * earlier release. Missing its turn is no error: every leak is then kept.
+ * Where it enforces, waits for another sweep of the same run, which may be NULL.
+ * Missing its turn is no error: every leak is then kept.
  */
 bool sweeper_take_turn(struct sweeper *sweeper, const struct run *run, GError **error);
 void sweeper_end_turn(struct sweeper *sweeper);

@@ -35,7 +35,7 @@ static bool restores_take_up(struct sweeper *sweeper, GError **error)
 {
 	g_autoptr(GPtrArray) removals = journal_in_state(sweeper->store, REMOVAL_RESTORING, error);
 
-	if (!removals || removals->len == 0 || sweeper->lock_fd < 0)
+	if (!removals || removals->len == 0 || !sweeper->may_remove)
 		return removals != NULL;
 
 	AUTO_FD int held_fd = lock_names_open(sweeper->store, sweeper->deadline_ms, error);
@@ -132,7 +132,7 @@ static bool batch_take_up(struct sweeper *sweeper, GPtrArray *batch,
 			  const struct config_file *guest, GError **error)
 {
 	g_autoptr(Run) run = NULL;
-	AUTO_FD int held_fd = sweeper->lock_fd >= 0
+	AUTO_FD int held_fd = sweeper->may_remove
 				      ? lock_names_open(sweeper->store, sweeper->deadline_ms, error)
 				      : -1;
 	g_auto(Task) task = { .request = { .kind = REQUEST_UNFINISHED, .unfinished = batch },
@@ -142,8 +142,7 @@ static bool batch_take_up(struct sweeper *sweeper, GPtrArray *batch,
 		planner_settle(sweeper->planner, ((struct removal *)batch->pdata[i])->parts);
 	if (held_fd >= 0)
 		own_removals_await(sweeper, held_fd, batch);
-	if (sweeper->lock_fd >= 0 &&
-	    (held_fd < 0 || !removals_lock(sweeper, held_fd, batch, error)))
+	if (sweeper->may_remove && (held_fd < 0 || !removals_lock(sweeper, held_fd, batch, error)))
 		return false;
 	if (batch->len == 0)
 		return true;

@@ -227,33 +227,18 @@ reap_sharing_answer() {
     intact reused
 }
 
-@test "a reap that an earlier release keeps from its turn says so, and resets no orphan's clock" {
-    configure policy.settle=0 policy.orphan_after=10m
-    spawn leak
-    reap --enforce
-    expect_swept 0 leak=KEPT_YOUNG
-    exec {turn}>"$STATE/sweep.lock"
-    flock "$turn"
-    later 360 reap --enforce --deadline 300ms
-    expect_status 3
-    expect_output 'another sweep was still at work'
-    intact leak
-    flock --unlock "$turn"
-    reap_after 11 --enforce
-    expect_removed
-}
-
-@test "an earlier release gets no turn while a sweep, or the userdel of a killed one, is at work" {
+@test "while another sweep has the run, an enforcing one keeps everything and a dry one goes on" {
     leak
-    userdel_does "$(gate alive)" 'kill -KILL $PPID' "$(gate orphaned)" real
-    job_send ci 'sweepsafe sweep --enforce'
-    gate_await alive
-    refute flock --nonblock "$STATE/sweep.lock" true
-    gate_open alive
+    run=$(job_run ci)
+    bunker_does "$(gate probe)" table
+    job_send ci 'sweepsafe sweep --enforce --format json'
+    gate_await probe
+    sweep_of "$run"
+    expect_report 0 leak=WOULD_DELETE
+    sweep_of "$run" --enforce --deadline 1s
+    expect_swept 3 leak=KEPT_UNSURE
+    expect_json '.delays[0] | test("another sweep")'
+    gate_open probe
     capture job_wait ci
-    expect_status 137
-    refute flock --nonblock "$STATE/sweep.lock" true
-    gate_open orphaned
-    wait_until flock --nonblock "$STATE/sweep.lock" true
-    sweep_removes
+    expect_removed
 }

@@ -116,26 +116,6 @@ expect_protected_after() {
     expect_protected_after moved unwatched
 }
 
-@test "a run with no marker is protected by its socket, for a day if its watcher was killed" {
-    job_begin ci
-    run=$(job_run ci)
-    job ci spawn testing
-    watcher=$(watcher_of ci)
-    kill -STOP "$watcher"
-    rm -r "$STATE/markers"
-    lose moved
-    reap --enforce --only testing
-    expect_swept 0 testing=KEPT_PEER
-    stop "$watcher"
-    reap --enforce --only testing
-    expect_swept 0 testing=KEPT_PEER
-    touch --date '25 hours ago' "$STATE/watch-$run"
-    tenant live
-    reap --enforce --only testing
-    expect_swept 0 testing=DELETED
-    intact live
-}
-
 @test "a watcher does not vouch for the claims in an older copy" {
     job_begin ci
     job ci spawn taken

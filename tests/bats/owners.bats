@@ -220,9 +220,3 @@ expect_proved() {
     capture ./runner
     expect_swept 0 theirs=KEPT_YOUNG
 }
-
-@test "a shared owner is stored in words that the first release reads" {
-    program_runner ci-daemon './hook ours' './step theirs'
-    expect_equal "$(sqlite3 /var/lib/sweepsafe/state.db "SELECT watch FROM run WHERE name = 'ours'")" lost
-    expect_unproved theirs
-}

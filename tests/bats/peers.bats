@@ -255,22 +255,3 @@ expect_outer_waits() {
         expect_json '[.agents[] | select(.verdict == "DELETED")] | length == 2'
     done
 }
-
-@test "while an earlier release has the whole host's turn, a sweep keeps everything and a dry one goes on" {
-    job_begin first
-    job_begin second
-    job first spawn firsts
-    job second spawn seconds
-    job_send first "flock $STATE/sweep.lock sh -c 'cd $SCRATCH; touch waiting; until [ -e go ]; do sleep .02; done'"
-    wait_until test -e waiting
-    job_sweep second
-    expect_report 0 seconds=WOULD_DELETE
-    job_sweep second --enforce --deadline 300ms
-    expect_swept 3 seconds=KEPT_UNSURE
-    expect_json '.delays[0] | test("another sweep")'
-    touch go
-    job_wait first
-    job_sweep second --enforce
-    expect_swept 0 seconds=DELETED
-    intact firsts
-}

@@ -94,17 +94,6 @@ expect_retired() {
     expect_json '.probes[] | select(.name == "battery") | .retired == false and .ok == false'
 }
 
-@test "the record of a daemon leaves the database's format and other tables as they were" {
-    local database=/var/lib/sweepsafe/state.db
-    reap
-    sqlite3 "$database" .schema 'PRAGMA user_version' >before
-    battery false
-    reap
-    expect_equal "$(sqlite3 "$database" 'SELECT pid FROM daemon')" "$daemon"
-    sqlite3 "$database" .schema 'PRAGMA user_version' >after
-    expect_equal "$(grep -vxFf after before)" ''
-}
-
 @test "a daemon in a pid namespace below this one has not gone" {
     spawn tenant
     detach unshare --pid --fork --mount-proc bash -c \

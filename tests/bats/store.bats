@@ -38,7 +38,7 @@ expect_untouched() {
 @test "the state is for root alone, whatever the umask" {
     (umask 0 && sweepsafe snapshot --owner $$)
     expect_equal "$(stat --format '%a %U' "$STATE" "$STATE"/state.db* | sort -u | xargs)" '600 root 700 root'
-    expect_equal "$(sql 'PRAGMA user_version')" 1
+    expect_equal "$(sql 'PRAGMA user_version')" 2
 }
 
 @test "a state directory that others may write, or another user owns, is refused" {
@@ -253,4 +253,40 @@ format_1_load() {
     reap --enforce --state-dir new
     expect_equal "$(sql .schema | sort)" "$(STATE=new sql .schema | sort)"
     expect_equal "$(sql 'PRAGMA integrity_check')" ok
+}
+
+@test "commands that only read leave a database of format 1 as it is" {
+    format_1_load
+    before=$(sha256sum <"$STATE/state.db")
+    for command in audit history 'why removed' doctor 'purge --all'; do
+        # shellcheck disable=SC2086 # a command with its flags
+        capture sweepsafe $command
+        expect_status 0
+    done
+    expect_equal "$(sha256sum <"$STATE/state.db")" "$before"
+}
+
+@test "an upgrade that is killed at any write leaves one format or the other, whole" {
+    format_1_load
+    sql 'PRAGMA journal_mode = WAL' >/dev/null
+    cp "$STATE/state.db" released.db
+    want=$(sweepsafe history --since 2000-01-01 --format json | jq .events)
+    for write in 1 10 20 40 80; do
+        rm "$STATE"/state.db* && cp released.db "$STATE/state.db"
+        capture strace -o trace -e trace=pwrite64 -e inject=pwrite64:signal=KILL:when=$write sweepsafe restore nosuch
+        expect_status 137
+        capture sweepsafe restore nosuch
+        expect_equal "$(sql 'PRAGMA user_version; PRAGMA integrity_check' | xargs)" '2 ok'
+        expect_equal "$(sweepsafe history --since 2000-01-01 --format json | jq .events)" "$want"
+    done
+}
+
+@test "eight first snapshots at once upgrade a database of format 1, and keep their watchers" {
+    format_1_load
+    sql 'PRAGMA journal_mode = WAL' >/dev/null
+    for n in {1..8}; do job_start "job$n"; done
+    for n in {1..8}; do job_send "job$n" 'sweepsafe snapshot'; done
+    for n in {1..8}; do job_wait "job$n"; done >runs 2>warnings
+    expect_equal "$(sort -u runs | wc -l) $(<warnings)" '8 '
+    expect_equal "$(sql "SELECT count(*) FROM run WHERE serial > 5 AND watch = 'sound'")" 8
 }
