@@ -6,16 +6,17 @@
 #include "snapshot/store/traces.h"
 #include "snapshot/watch/link.h"
 #include "sweep/apply/record.h"
+#include "sweep/kinds/kill_loop.h"
 #include "sweep/plan/doubts.h"
 #include "sweep/plan/finishing.h"
 #include "sweep/plan/process_guards.h"
 
 #include <unistd.h>
 
-/* A cancelled job has little time, and a probe that is too slow spares. */
+/* A cancelled job has little time. If a probe takes longer, the processes in question stay. */
 #define PATIENCE_MS (2 * SECOND_MS)
 #define MOST_NOTES 20
-/* Whatever forks without end is ended all the same. */
+/* Any further processes are ended too, but not reported. */
 #define MOST_RECORDED 1000
 #define TERM_GRACE_MS SECOND_MS
 #define KILL_PATIENCE_MS SECOND_MS
@@ -234,46 +235,41 @@ static GArray *victims_find(struct leftovers *leftovers)
 	return victims;
 }
 
-/* Until the given time at most. Leaves in the array those that still run. */
-static void exits_await(struct leftovers *leftovers, GArray *processes, gint64 until_ms,
-			bool heeds_end)
+static void victims_find_again(GArray *victims, void *leftovers)
 {
-	struct supervisor *supervisor = leftovers->supervisor;
+	g_autoptr(GArray) left = victims_find(leftovers);
 
-	for (process_refresh_all(processes); processes->len > 0 && clock_left_ms(until_ms) > 0 &&
-					     !(heeds_end && clock_left_ms(supervisor->end_ms) == 0);
-	     process_refresh_all(processes))
-		supervise_pause(supervisor, clock_boot_ms() + PAUSE_MS);
+	g_array_set_size(victims, 0);
+	g_array_append_vals(victims, left->data, left->len);
 }
 
-static void all_signal(const GArray *processes, int number)
+/* False once the job's time is up. */
+static bool signals_relay(void *data)
 {
-	for (guint i = 0; i < processes->len; i++)
-		process_signal(PROCESS_AT(processes, i), number);
+	struct supervisor *supervisor = ((struct leftovers *)data)->supervisor;
+
+	supervise_pause(supervisor, clock_boot_ms() + PAUSE_MS);
+	return clock_left_ms(supervisor->end_ms) > 0;
 }
 
-/* KILL is repeated, since they may go on forking. */
 static void victims_end(struct leftovers *leftovers, GArray *victims)
 {
-	if (clock_left_ms(leftovers->supervisor->end_ms) > 0) {
-		all_signal(victims, SIGTERM);
-		/* One that is stopped would not see its TERM. */
-		all_signal(victims, SIGCONT);
-		exits_await(leftovers, victims, clock_boot_ms() + TERM_GRACE_MS, true);
-	}
-	for (gint64 until_ms = clock_boot_ms() + KILL_PATIENCE_MS;;) {
-		all_signal(victims, SIGKILL);
-		exits_await(leftovers, victims, clock_boot_ms() + PAUSE_MS, false);
+	const struct kill_loop loop = {
+		.grace_ms = clock_left_ms(leftovers->supervisor->end_ms) > 0 ? TERM_GRACE_MS : 0,
+		.round_ms = PAUSE_MS,
+		.patience_ms = KILL_PATIENCE_MS,
+		.find = victims_find_again,
+		.pause = signals_relay,
+		.data = leftovers,
+	};
 
-		g_autoptr(GArray) left = victims_find(leftovers);
-		g_array_set_size(victims, 0);
-		g_array_append_vals(victims, left->data, left->len);
-		if (victims->len == 0 || clock_left_ms(until_ms) == 0)
-			return;
-	}
+	kill_loop_run(&loop, victims);
 }
 
-/* A cancel for the whole group has told them already, and a second would cut their traps short. */
+/*
+ * Whether any may be running its trap for a cancel that went to the whole process group. A TERM
+ * from us would cut that short.
+ */
 static bool any_cleans_up(const struct supervisor *supervisor, const GArray *processes)
 {
 	if (!supervisor->group_cancel || !supervisor->enforcing ||

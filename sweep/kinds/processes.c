@@ -1,11 +1,10 @@
 /* Ends an agent's processes, and never a stranger's. */
 #include "policy/base/clock.h"
-#include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
 #include "policy/base/syscalls.h"
+#include "sweep/kinds/kill_loop.h"
 #include "sweep/kinds/remover.h"
 
-#include <poll.h>
 #include <signal.h>
 
 #define LONGEST_WAIT_MS 100
@@ -16,6 +15,12 @@ struct round {
 	struct process last; /* the last one signalled; its pid is 0 if there was none */
 	struct process blocker;
 	bool strangers;
+};
+
+struct batch {
+	struct site *site;
+	GPtrArray *left; /* the targets that had a process in the latest round */
+	unsigned rounds;
 };
 
 static void process_kill(const struct process *process, enum standing standing, int proc_fd,
@@ -34,15 +39,7 @@ static void process_kill(const struct process *process, enum standing standing, 
 		round->blocker = *process;
 }
 
-static void exit_await(const struct process *process)
-{
-	AUTO_FD int fd = sys_pidfd_open(process->pid, 0);
-
-	if (fd >= 0)
-		poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, LONGEST_WAIT_MS);
-}
-
-/* False if the target's work is over, for good or ill. */
+/* True if the target needs another round. False if it has no process left, or has failed. */
 static bool round_weigh(const struct site *site, struct target *target, const struct round *round,
 			GError **error)
 {
@@ -58,8 +55,8 @@ static bool round_weigh(const struct site *site, struct target *target, const st
 	return round->last.pid;
 }
 
-/* One scan of /proc. Gives those that had a process, and so need another. */
-static GPtrArray *round_run(struct site *site, const GPtrArray *targets)
+/* One scan of /proc. Gives the targets that had a process, and adds one of each to `victims`. */
+static GPtrArray *round_run(struct site *site, const GPtrArray *targets, GArray *victims)
 {
 	g_autoptr(GPtrArray) holders = targets_holding_uid(site, targets);
 	g_autofree struct round *rounds = g_new0(struct round, holders->len + 1);
@@ -67,7 +64,6 @@ static GPtrArray *round_run(struct site *site, const GPtrArray *targets)
 		g_new0(struct process_table_question, holders->len + 1);
 	g_autoptr(GError) trouble = NULL;
 	GPtrArray *left = g_ptr_array_new();
-	const struct process *last = NULL;
 
 	for (guint i = 0; i < holders->len; i++) {
 		const struct target *target = holders->pdata[i];
@@ -86,16 +82,14 @@ static GPtrArray *round_run(struct site *site, const GPtrArray *targets)
 			*error = g_error_copy(trouble);
 		if (!*error && round_weigh(site, holders->pdata[i], &rounds[i], error)) {
 			g_ptr_array_add(left, holders->pdata[i]);
-			last = &rounds[i].last;
+			g_array_append_val(victims, rounds[i].last);
 		}
 		target_fail(holders->pdata[i], error);
 	}
-	if (last)
-		exit_await(last);
 	return left;
 }
 
-/* Takes those that have outlived their kill for too long out of the array, once. */
+/* A target whose process outlives its KILL leaves the array, and is tried again after the rest. */
 static void laggards_put_off(GPtrArray *targets)
 {
 	for (guint i = targets->len; i-- > 0;) {
@@ -109,16 +103,32 @@ static void laggards_put_off(GPtrArray *targets)
 	}
 }
 
+static void victims_find(GArray *victims, void *data)
+{
+	struct batch *batch = data;
+
+	g_array_set_size(victims, 0);
+	if (batch->rounds++ > 1)
+		laggards_put_off(batch->left);
+	if (batch->left->len > 0 && !targets_defer_if_stale(batch->site, batch->left, 0)) {
+		g_autoptr(GPtrArray) earlier = batch->left;
+
+		batch->left = round_run(batch->site, earlier, victims);
+	}
+}
+
 static void processes_end(struct site *site, G_GNUC_UNUSED enum part_kind kind, GPtrArray *targets)
 {
-	g_autoptr(GPtrArray) left = round_run(site, targets);
+	g_autoptr(GArray) victims = g_array_new(false, false, sizeof(struct process));
+	struct batch batch = { site, round_run(site, targets, victims), 1 };
 
-	while (left->len > 0 && !targets_defer_if_stale(site, left, 0)) {
-		g_autoptr(GPtrArray) earlier = left;
-
-		left = round_run(site, earlier);
-		laggards_put_off(left);
-	}
+	/* round_weigh() keeps the deadline, for each target. */
+	kill_loop_run(&(struct kill_loop){ .round_ms = LONGEST_WAIT_MS,
+					   .patience_ms = G_MAXINT64,
+					   .find = victims_find,
+					   .data = &batch },
+		      victims);
+	g_ptr_array_unref(batch.left);
 }
 
 static PUT_BACK(loss_tell)

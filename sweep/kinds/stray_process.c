@@ -1,57 +1,39 @@
 /* Ends processes that are parts in their own right: TERM, and a moment later KILL. */
 #include "policy/base/clock.h"
-#include "snapshot/host/process.h"
+#include "sweep/kinds/kill_loop.h"
 #include "sweep/kinds/remover.h"
 
-#include <signal.h>
-
 #define GRACE_MS SECOND_MS
-#define PAUSE_MS 2
-
-struct victim {
-	struct process process;
-	struct target *target;
-};
-
-/* Leaves in the array those that are still there at the end. */
-static void victims_signal(GArray *victims, int number, gint64 until_ms)
-{
-	for (guint i = 0; i < victims->len; i++) {
-		process_signal(&g_array_index(victims, struct victim, i).process, number);
-		/* One that is stopped would not see its TERM. */
-		process_signal(&g_array_index(victims, struct victim, i).process, SIGCONT);
-	}
-	do
-		for (guint i = victims->len; i-- > 0;)
-			if (!process_may_run(&g_array_index(victims, struct victim, i).process))
-				g_array_remove_index_fast(victims, i);
-	while (victims->len > 0 && clock_pause(PAUSE_MS, until_ms));
-}
+#define KILL_WAIT_MS (5 * SECOND_MS)
 
 static void processes_end(struct site *site, enum part_kind kind, GPtrArray *targets)
 {
-	g_autoptr(GArray) victims = g_array_new(false, false, sizeof(struct victim));
+	g_autoptr(GArray) victims = g_array_new(false, false, sizeof(struct process));
+	gint64 left_ms = clock_left_ms(site->deadline_ms), grace_ms = MIN(GRACE_MS, left_ms / 3);
 
+	for (guint t = 0; t < targets->len; t++) {
+		const GArray *found = ((struct target *)targets->pdata[t])->found[kind];
+
+		for (guint i = 0; i < found->len; i++) {
+			const struct process process = process_of_part(PART_AT(found, i));
+
+			g_array_append_val(victims, process);
+		}
+	}
+	kill_loop_run(&(struct kill_loop){ .grace_ms = grace_ms,
+					   .round_ms = MIN(KILL_WAIT_MS, left_ms - grace_ms) },
+		      victims);
 	for (guint t = 0; t < targets->len; t++) {
 		struct target *target = targets->pdata[t];
 
 		for (guint i = 0; i < target->found[kind]->len; i++) {
-			const struct victim victim = {
-				process_of_part(PART_AT(target->found[kind], i)), target
-			};
+			const struct process process =
+				process_of_part(PART_AT(target->found[kind], i));
 
-			g_array_append_val(victims, victim);
+			if (process_is_among(&process, victims))
+				g_string_printf(target->failure, "process %d could not be ended",
+						process.pid);
 		}
-	}
-
-	gint64 grace_ms = MIN(GRACE_MS, clock_left_ms(site->deadline_ms) / 3);
-	victims_signal(victims, SIGTERM, clock_boot_ms() + grace_ms);
-	victims_signal(victims, SIGKILL, MIN(clock_boot_ms() + 5 * GRACE_MS, site->deadline_ms));
-	for (guint i = 0; i < victims->len; i++) {
-		const struct victim *victim = &g_array_index(victims, struct victim, i);
-
-		g_string_printf(victim->target->failure, "process %d could not be ended",
-				victim->process.pid);
 	}
 }
 
