@@ -11,7 +11,8 @@
 #define SELECT_REMOVAL \
 	"SELECT token, agent, state, run_id, own, chosen, reason, parts, born_ms, config_path," \
 	" config_text, config_uid, account_rows, linger, changed_ms, keep_ms, asked_path," \
-	" asked_text, asked_uid, detached, passwd_changed_ns FROM removal "
+	" asked_text, asked_uid, detached, passwd_changed_ns, coalesce(batch, token)" \
+	" FROM removal "
 
 static const char *const states[] = { "begun", "held", "restoring", "restored", "purging" };
 
@@ -36,6 +37,7 @@ struct removal *removal_new(void)
 void removal_free(struct removal *removal)
 {
 	g_free(removal->token);
+	g_free(removal->batch);
 	g_free(removal->agent);
 	g_free(removal->run);
 	g_free(removal->reason);
@@ -94,6 +96,7 @@ static bool marker_leave(const struct store *store, const struct removal *remova
 	g_autofree char **paths = g_new0(char *, removal->moves->len + 1);
 	const struct marker marker = { .kind = MARKER_REMOVAL,
 				       .key = removal->token,
+				       .batch = removal->batch,
 				       .boot_id = store->boot_id,
 				       .uptime_ms = clock_boot_ms(),
 				       .span_ms = removal->keep_ms,
@@ -103,7 +106,7 @@ static bool marker_leave(const struct store *store, const struct removal *remova
 
 	for (guint i = 0; i < removal->moves->len; i++)
 		paths[i] = MOVE_AT(removal, i)->held;
-	return markers_write(store, &marker, error);
+	return removal->moves->len == 0 || markers_write(store, &marker, error);
 }
 
 static void removal_insert(struct store *store, struct removal *removal)
@@ -113,13 +116,13 @@ static void removal_insert(struct store *store, struct removal *removal)
 	removal->changed_ms = store_now_ms(store);
 	SQL_DO(store,
 	       "INSERT OR REPLACE INTO removal VALUES"
-	       " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	       " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	       removal->token, removal->agent, states[removal->state], removal->run, removal->own,
 	       removal->chosen, removal->reason, parts, removal->born_ms, removal->config.path,
 	       removal->config.text, removal->config.owner_uid, removal->account_rows,
 	       removal->linger, removal->changed_ms, removal->keep_ms, removal->asked.path,
 	       removal->asked.text, removal->asked.owner_uid, removal->detached->str,
-	       removal->passwd_changed_ns);
+	       removal->passwd_changed_ns, removal->batch, clock_wall_ms());
 	for (guint i = 0; i < removal->moves->len; i++) {
 		const struct move *move = MOVE_AT(removal, i);
 
@@ -146,9 +149,18 @@ static bool intent_commit(struct store *store, GError **error)
 
 bool journal_write_all(struct store *store, const GPtrArray *removals, GError **error)
 {
+	const char *batch = NULL;
+
 	intent_begin(store);
-	for (guint i = 0; i < removals->len; i++)
-		removal_insert(store, removals->pdata[i]);
+	for (guint i = 0; i < removals->len; i++) {
+		struct removal *removal = removals->pdata[i];
+
+		if (!removal->batch) {
+			batch = batch ? batch : removal->token;
+			removal->batch = g_strdup(batch);
+		}
+		removal_insert(store, removal);
+	}
 
 	bool written = intent_commit(store, error);
 	for (guint i = 0; written && i < removals->len; i++)
@@ -201,7 +213,7 @@ bool journal_advance(struct store *store, struct removal *removal, enum removal_
 	}
 	/* The removal is done either way, and its marker is then older by the time that it took. */
 	if (moved && state == REMOVAL_HELD && was_slow)
-		markers_restart(store, MARKER_REMOVAL, removal->token);
+		marker_leave(store, removal, NULL);
 	return true;
 }
 
@@ -249,7 +261,11 @@ bool journal_disown(struct store *store, const struct removal *removal, GError *
 
 bool journal_delete(struct store *store, const struct removal *removal, GError **error)
 {
-	markers_delete(store, MARKER_REMOVAL, removal->token);
+	if (removal->batch &&
+	    !SQL_DO(store, "SELECT 1 FROM removal WHERE batch = ? AND token != ? LIMIT 1",
+		    removal->batch, removal->token) &&
+	    sql_finish(store, NULL))
+		markers_delete(store, MARKER_REMOVAL, removal->batch);
 	store_begin(store);
 	SQL_DO(store, "DELETE FROM move WHERE removal = ?", removal->token);
 	SQL_DO(store, "DELETE FROM loss WHERE removal = ?", removal->token);
@@ -309,6 +325,7 @@ static struct removal *removal_read(struct store *store, sqlite3_stmt *row)
 					       sqlite3_column_int64(row, 18) };
 	g_string_append(removal->detached, detached ? detached : "");
 	removal->passwd_changed_ns = sqlite3_column_int64(row, 20);
+	removal->batch = sql_text(row, 21);
 	moves_read(store, removal);
 	return removal;
 }

@@ -23,6 +23,7 @@ struct move {
 
 struct removal {
 	char *token; /* random; it names the directories that hold its files */
+	char *batch; /* the token of the first that was written down with it; NULL until then */
 	char *agent;
 	enum removal_state state;
 	char *run; /* the id of the run that decided it */
@@ -67,7 +68,7 @@ bool removal_read_signs(const struct removal *removal, const GArray *now,
 
 /* Writes all of it, and returns only once it is on the disk. */
 bool journal_write(struct store *store, struct removal *removal, GError **error);
-/* The same for several, in one transaction. */
+/* The same for several, in one transaction. Those that are new make one batch. */
 bool journal_write_all(struct store *store, const GPtrArray *removals, GError **error);
 
 /*
@@ -86,7 +87,7 @@ bool journal_note_userdel(struct store *store, struct removal *removal, gint64 p
 /* The same for several, in one transaction. */
 bool journal_note_userdels(struct store *store, const GPtrArray *removals, gint64 passwd_changed_ns,
 			   GError **error);
-/* Marks its home as beyond restoring, on the disk, unless a restore came first. */
+/* Records that its home is beyond restoring, on the disk, unless a restore came first. */
 bool journal_give_up_home(struct store *store, struct removal *removal, bool *won, GError **error);
 /* Until this, journal_older_than() gives it again, so that a purge that was cut off goes on. */
 bool journal_note_home_gone(struct store *store, const struct removal *removal, GError **error);

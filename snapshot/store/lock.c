@@ -14,8 +14,9 @@
 #include <unistd.h>
 
 #define PAUSE_MS 5
-/* A name is a byte of the file below MARKS. A mark is one above, at its pid and deadline. */
-#define MARKS ((off_t)1 << 62)
+/* A name is a byte of the file below HOLDERS. A holder shows itself by one above, at its pid and
+ * deadline. */
+#define HOLDERS ((off_t)1 << 62)
 #define DEADLINE_BITS 40
 #define SETTLING_US 100000
 
@@ -26,10 +27,10 @@ static bool byte_set(int fd, off_t at, short type)
 }
 
 /* The kernel does not say who has such a lock. This one takes no room on a full disk. */
-static void holder_mark(int fd, gint64 deadline_ms)
+static void holder_show(int fd, gint64 deadline_ms)
 {
 	byte_set(fd,
-		 MARKS + ((off_t)getpid() << DEADLINE_BITS) +
+		 HOLDERS + ((off_t)getpid() << DEADLINE_BITS) +
 			 MIN(deadline_ms, ((off_t)1 << DEADLINE_BITS) - 1),
 		 F_RDLCK);
 }
@@ -66,7 +67,7 @@ void lock_promise(int fd, gint64 deadline_ms)
 					    deadline_ms % SECOND_MS * NS_PER_MS } };
 
 	futimens(fd, times);
-	holder_mark(fd, deadline_ms);
+	holder_show(fd, deadline_ms);
 }
 
 static bool promise_has_passed(const struct store *store, const char *name)
@@ -94,7 +95,7 @@ int lock_names_open(const struct store *store, gint64 deadline_ms, GError **erro
 		fault_errno(error, "cannot lock %s", path);
 		return -1;
 	}
-	holder_mark(fd, deadline_ms);
+	holder_show(fd, deadline_ms);
 	return fd;
 }
 
@@ -105,7 +106,7 @@ static off_t byte_of(char sort, const char *name)
 
 	for (; *name; name++)
 		hash = (hash ^ (guchar)*name) * G_GUINT64_CONSTANT(1099511628211);
-	return (off_t)(hash % (guint64)MARKS);
+	return (off_t)(hash % (guint64)HOLDERS);
 }
 
 bool lock_run(int fd, const char *id)
@@ -124,10 +125,10 @@ bool lock_agent(int fd, const char *id, const GArray *parts)
 }
 
 /* The kernel names any one lock in a range, so each answer splits the range in two. */
-static void marks_read(int fd, GArray *holders)
+static void holders_read(int fd, GArray *holders)
 {
 	g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct flock));
-	struct flock range = { .l_type = F_WRLCK, .l_start = MARKS, .l_len = MARKS - 1 };
+	struct flock range = { .l_type = F_WRLCK, .l_start = HOLDERS, .l_len = HOLDERS - 1 };
 
 	g_array_append_val(ranges, range);
 	for (guint i = 0; i < ranges->len; i++) {
@@ -138,7 +139,7 @@ static void marks_read(int fd, GArray *holders)
 			continue;
 
 		const struct lock_holder holder = {
-			(pid_t)((found.l_start - MARKS) >> DEADLINE_BITS),
+			(pid_t)((found.l_start - HOLDERS) >> DEADLINE_BITS),
 			found.l_start & (((off_t)1 << DEADLINE_BITS) - 1)
 		};
 		struct flock halves[] = { range, range };
@@ -160,7 +161,7 @@ GArray *lock_holders(const struct store *store)
 			openat(store->directory_fd, names[i], O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 
 		if (fd >= 0)
-			marks_read(fd, holders);
+			holders_read(fd, holders);
 	}
 	return holders;
 }

@@ -1,16 +1,21 @@
 #include "snapshot/store/markers.h"
 
 #include "policy/base/clock.h"
+#include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
 #include "snapshot/store/reserve.h"
 #include "snapshot/store/sql.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define DIRECTORY_NAME "markers"
-/* Format, boot, uptime, span, waiting, pid space, pid, its start, name, configuration, paths. */
+/*
+ * A record: format, boot, uptime, span, waiting, pid space, pid, its start, name, configuration,
+ * paths. A batch's file has a line for each, after its token; the last one for a token counts.
+ */
 #define FORM "(u^ayxxbxix^ay^ay^aay)"
 #define FORM_TYPE G_VARIANT_TYPE("(uayxxbxixayayaay)")
 #define FORMAT 1
@@ -22,7 +27,7 @@ static const struct {
 	const char *row_query;
 } marker_kinds[] = {
 	[MARKER_RUN] = { "run-", "SELECT 1 FROM run WHERE id = ? AND state != 'opening'" },
-	[MARKER_REMOVAL] = { "removal-", "SELECT 1 FROM removal WHERE token = ?" },
+	[MARKER_REMOVAL] = { "removal-", "SELECT 1 FROM removal WHERE token = ?1 OR batch = ?1" },
 	[MARKER_LANE] = { "lane-", "SELECT 1 FROM lane WHERE run_id = ?" },
 	[MARKER_USER_LANE] = { "user-lane-", "SELECT 1 FROM lane WHERE run_id = ?" },
 };
@@ -30,6 +35,7 @@ static const struct {
 void marker_free(struct marker *marker)
 {
 	g_free(marker->key);
+	g_free(marker->batch);
 	g_free(marker->boot_id);
 	g_free(marker->name);
 	g_free(marker->config_path);
@@ -58,57 +64,30 @@ static bool file_write(const struct store *store, const char *path, const char *
 	return false;
 }
 
-static bool lacks_room(const GError *failure)
-{
-	return g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOSPC);
-}
-
-bool markers_write(const struct store *store, const struct marker *marker, GError **error)
+static char *record_format(const struct marker *marker)
 {
 	char *no_paths[] = { NULL };
-	g_autofree char *path = path_of(store, marker->kind, marker->key);
 	g_autoptr(GVariant) value = g_variant_ref_sink(g_variant_new(
 		FORM, FORMAT, marker->boot_id, marker->uptime_ms, marker->span_ms, marker->waiting,
 		marker->pid_space, marker->owner.pid, marker->owner.start_ms,
 		marker->name ? marker->name : "", marker->config_path ? marker->config_path : "",
 		marker->paths ? marker->paths : no_paths));
-	g_autofree char *text = g_variant_print(value, false);
-	g_autoptr(GError) failure = NULL;
 
-	/* The last room is for the journal. Quarantine without a marker is only kept longer. */
-	bool optional = marker->kind == MARKER_REMOVAL;
-	if ((optional && reserve_is_needed(store->directory)) ||
-	    file_write(store, path, text, &failure) || (optional && lacks_room(failure)))
-		return true;
-	if (!lacks_room(failure) || !reserve_is_ample(store->directory))
-		return fault(error, "%s", failure->message);
-	reserve_release(store->directory, store->directory, ROOM_FOR_ONE);
-	return file_write(store, path, text, error);
+	return g_variant_print(value, false);
 }
 
-bool markers_read(const struct store *store, enum marker_kind kind, const char *key,
-		  struct marker **found, GError **error)
+/* NULL if the text is no record of this format. */
+static struct marker *record_parse(enum marker_kind kind, const char *key, const char *text)
 {
-	g_autofree char *path = path_of(store, kind, key), *text = NULL;
-	g_autoptr(GError) failure = NULL;
+	g_autoptr(GVariant) value = g_variant_parse(FORM_TYPE, text, NULL, NULL, NULL);
 	struct marker marker = { .kind = kind };
 	gboolean waiting = false;
 	guint32 format = 0;
 
-	*found = NULL;
-	if (!g_file_get_contents(path, &text, NULL, &failure))
-		return failure->code == G_FILE_ERROR_NOENT || fault(error, "%s", failure->message);
-	if (!*text)
-		return true;
-
-	g_autoptr(GVariant) value = g_variant_parse(FORM_TYPE, text, NULL, NULL, NULL);
 	if (value)
 		g_variant_get_child(value, 0, "u", &format);
 	if (format != FORMAT)
-		return fault(error,
-			     "%s is damaged, or from a newer sweepsafe; delete it once no job "
-			     "is running",
-			     path);
+		return NULL;
 	g_variant_get(value, FORM, NULL, &marker.boot_id, &marker.uptime_ms, &marker.span_ms,
 		      &waiting, &marker.pid_space, &marker.owner.pid, &marker.owner.start_ms,
 		      &marker.name, &marker.config_path, &marker.paths);
@@ -118,8 +97,96 @@ bool markers_read(const struct store *store, enum marker_kind kind, const char *
 		g_clear_pointer(&marker.name, g_free);
 	if (!*marker.config_path)
 		g_clear_pointer(&marker.config_path, g_free);
-	*found = g_memdup2(&marker, sizeof marker);
-	return true;
+	return g_memdup2(&marker, sizeof marker);
+}
+
+/* The last room is for the journal. Quarantine without a record is only kept longer. */
+static bool batch_append(const struct store *store, const struct marker *marker, const char *record,
+			 GError **error)
+{
+	g_autofree char *path = path_of(store, MARKER_REMOVAL, marker->batch);
+	/* The newline comes first, to end a line that was cut off. */
+	g_autofree char *line = g_strconcat("\n", marker->key, " ", record, NULL);
+
+	if (reserve_is_needed(store->directory))
+		return true;
+
+	AUTO_FD int fd =
+		mkdirat(store->directory_fd, DIRECTORY_NAME, 0700) == 0 || errno == EEXIST
+			? open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)
+			: -1;
+	return (fd >= 0 && descriptor_write(fd, line, strlen(line))) || errno == ENOSPC ||
+	       fault_errno(error, "cannot write %s", path);
+}
+
+bool markers_write(const struct store *store, const struct marker *marker, GError **error)
+{
+	g_autofree char *path = path_of(store, marker->kind, marker->key);
+	g_autofree char *text = record_format(marker);
+	g_autoptr(GError) failure = NULL;
+
+	if (marker->kind == MARKER_REMOVAL)
+		return batch_append(store, marker, text, error);
+	if (file_write(store, path, text, &failure))
+		return true;
+	if (!g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOSPC) ||
+	    !reserve_is_ample(store->directory))
+		return fault(error, "%s", failure->message);
+	reserve_release(store->directory, store->directory, ROOM_FOR_ONE);
+	return file_write(store, path, text, error);
+}
+
+/* A file that is missing reads as empty. */
+static char *file_read(const char *path, GError **error)
+{
+	g_autoptr(GError) failure = NULL;
+	char *text = NULL;
+
+	if (g_file_get_contents(path, &text, NULL, &failure))
+		return text;
+	if (failure->code == G_FILE_ERROR_NOENT)
+		return g_strdup("");
+	fault(error, "%s", failure->message);
+	return NULL;
+}
+
+bool markers_read(const struct store *store, enum marker_kind kind, const char *key,
+		  struct marker **found, GError **error)
+{
+	g_autofree char *path = path_of(store, kind, key), *text = file_read(path, error);
+
+	*found = text ? record_parse(kind, key, text) : NULL;
+	return text &&
+	       (*found || !*text ||
+		fault(error,
+		      "%s is damaged, or from a newer sweepsafe; delete it once no job is running",
+		      path));
+}
+
+/* A line without a token is the batch's only removal. One that was cut off is passed over. */
+static bool batch_read(const struct store *store, const char *batch, GPtrArray *markers,
+		       GError **error)
+{
+	g_autofree char *path = path_of(store, MARKER_REMOVAL, batch),
+			*text = file_read(path, error);
+	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+	g_autoptr(GHashTable) tokens = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = g_strv_length(lines); i-- > 0;) {
+		size_t length = strcspn(lines[i], " (");
+		g_autofree char *token = length ? g_strndup(lines[i], length) : g_strdup(batch);
+		struct marker *marker =
+			g_hash_table_contains(tokens, token)
+				? NULL
+				: record_parse(MARKER_REMOVAL, token, lines[i] + length);
+
+		if (!marker)
+			continue;
+		marker->batch = g_strdup(batch);
+		g_hash_table_add(tokens, marker->key);
+		g_ptr_array_add(markers, marker);
+	}
+	return text != NULL;
 }
 
 bool markers_write_restarted(const struct store *store, const struct marker *marker, GError **error)
@@ -155,14 +222,14 @@ bool markers_has(const struct store *store, enum marker_kind kind, const char *k
 	return stat(path, &status) == 0 && status.st_size > 0;
 }
 
-gint64 markers_written_wall_ms(const struct store *store, enum marker_kind kind, const char *key)
+gint64 markers_written_wall_ms(struct store *store, enum marker_kind kind, const char *key)
 {
-	g_autofree char *path = path_of(store, kind, key);
-	struct stat status;
+	gint64 wall_ms =
+		kind == MARKER_REMOVAL
+			? SQL_DO(store, "SELECT written_wall_ms FROM removal WHERE token = ?", key)
+			: 0;
 
-	return stat(path, &status) < 0
-		       ? 0
-		       : status.st_mtim.tv_sec * SECOND_MS + status.st_mtim.tv_nsec / NS_PER_MS;
+	return sql_finish(store, NULL) ? wall_ms : 0;
 }
 
 bool markers_row_exists(struct store *store, enum marker_kind kind, const char *key, bool *exists,
@@ -202,8 +269,12 @@ GPtrArray *markers_without_row(struct store *store, enum marker_kind kind, GErro
 		/* One that is still being written has a suffix. */
 		if (strchr(keys->pdata[i], '.'))
 			continue;
-		if (!markers_row_exists(store, kind, keys->pdata[i], &exists, error) ||
-		    (!exists && !markers_read(store, kind, keys->pdata[i], &marker, error)))
+		if (!markers_row_exists(store, kind, keys->pdata[i], &exists, error))
+			return NULL;
+		if (!exists &&
+		    !(kind == MARKER_REMOVAL
+			      ? batch_read(store, keys->pdata[i], markers, error)
+			      : markers_read(store, kind, keys->pdata[i], &marker, error)))
 			return NULL;
 		if (marker)
 			g_ptr_array_add(markers, marker);

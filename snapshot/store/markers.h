@@ -1,6 +1,7 @@
 /*
- * A small file in the state directory's markers/ for each open run, removal and lane, so that they
- * outlast the loss of the database. One is written after its row, and counts only without it.
+ * A small file in the state directory's markers/ for each open run, lane and batch of removals, so
+ * that they outlast the loss of the database. One is written after its rows, and counts only
+ * without them.
  */
 #pragma once
 
@@ -16,7 +17,8 @@ enum marker_kind {
 
 typedef struct marker {
 	enum marker_kind kind;
-	char *key; /* a run's id, or a removal's token */
+	char *key;   /* a run's id, or a removal's token */
+	char *batch; /* a removal's: the key of the file that it shares */
 	char *boot_id;
 	gint64 uptime_ms; /* when, in that boot, its span began */
 	gint64 span_ms;	  /* a run's time to live, or a retention */
@@ -31,10 +33,10 @@ typedef struct marker {
 void marker_free(struct marker *marker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Marker, marker_free)
 
-/* *found is NULL if there is none, or if a power cut has left it blank. */
+/* Not for a removal. *found is NULL if there is none, or if a power cut has left it blank. */
 bool markers_read(const struct store *store, enum marker_kind kind, const char *key,
 		  struct marker **found, GError **error);
-/* On a full disk a removal goes without one, and that is no error. */
+/* A removal is added to its batch's file. On a full disk it is left out, which is no error. */
 bool markers_write(const struct store *store, const struct marker *marker, GError **error);
 /* These two begin its span now. The second does nothing if there is no such marker. */
 bool markers_write_restarted(const struct store *store, const struct marker *marker,
@@ -42,13 +44,13 @@ bool markers_write_restarted(const struct store *store, const struct marker *mar
 void markers_restart(const struct store *store, enum marker_kind kind, const char *key);
 void markers_delete(const struct store *store, enum marker_kind kind, const char *key);
 bool markers_has(const struct store *store, enum marker_kind kind, const char *key);
-/* The date of its file, or 0 if there is none. */
-gint64 markers_written_wall_ms(const struct store *store, enum marker_kind kind, const char *key);
+/* The date at which a removal was last written down, or 0. */
+gint64 markers_written_wall_ms(struct store *store, enum marker_kind kind, const char *key);
 
 /* Whether the database has its row. A run that is still opening there has none that is of use. */
 bool markers_row_exists(struct store *store, enum marker_kind kind, const char *key, bool *exists,
 			GError **error);
-/* Those without a row. An array of struct marker. */
+/* Those without a row. An array of struct marker, in which a batch's removals are adjacent. */
 GPtrArray *markers_without_row(struct store *store, enum marker_kind kind, GError **error);
 
 /* How much of its span has passed, at the least. False if the database never saw its boot. */

@@ -13,9 +13,9 @@
 #define PREFIX ".sweepsafe-passwd-"
 #define DRAFT ACCOUNTS_PATH "+"
 
-static char *path_of(gint64 mark)
+static char *path_of(gint64 changed_ns)
 {
-	return g_strdup_printf(DIRECTORY "/" PREFIX "%" G_GINT64_FORMAT, mark);
+	return g_strdup_printf(DIRECTORY "/" PREFIX "%" G_GINT64_FORMAT, changed_ns);
 }
 
 static bool is_draft(const char *path)
@@ -26,17 +26,17 @@ static bool is_draft(const char *path)
 	       witness.st_ino == draft.st_ino;
 }
 
-bool passwd_witness_make(gint64 mark)
+bool passwd_witness_make(gint64 changed_ns)
 {
-	g_autofree char *path = path_of(mark);
+	g_autofree char *path = path_of(changed_ns);
 	AUTO_FD int fd = open(DRAFT, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	return fd >= 0 && link(DRAFT, path) == 0;
 }
 
-void passwd_witness_dismiss(gint64 mark)
+void passwd_witness_dismiss(gint64 changed_ns)
 {
-	g_autofree char *path = path_of(mark);
+	g_autofree char *path = path_of(changed_ns);
 	struct stat status;
 
 	/* With a third name, an earlier sweep's witness depends on it. */
@@ -47,23 +47,23 @@ void passwd_witness_dismiss(gint64 mark)
 
 void passwd_witnesses_prune(struct store *store)
 {
-	g_autoptr(GPtrArray) marks = markers_list_names(DIRECTORY, PREFIX, NULL);
+	g_autoptr(GPtrArray) times = markers_list_names(DIRECTORY, PREFIX, NULL);
 
-	for (guint i = 0; marks && i < marks->len; i++) {
-		gint64 mark = g_ascii_strtoll(marks->pdata[i], NULL, 10);
+	for (guint i = 0; times && i < times->len; i++) {
+		gint64 changed_ns = g_ascii_strtoll(times->pdata[i], NULL, 10);
 		bool needed = SQL_DO(store,
 				     "SELECT 1 FROM removal WHERE state = 'begun' AND"
 				     " passwd_changed_ns = ? LIMIT 1",
-				     mark);
+				     changed_ns);
 
 		if (sql_finish(store, NULL) && !needed)
-			passwd_witness_dismiss(mark);
+			passwd_witness_dismiss(changed_ns);
 	}
 }
 
-bool passwd_witness_denies(gint64 mark, const char *user)
+bool passwd_witness_denies(gint64 changed_ns, const char *user)
 {
-	g_autofree char *path = path_of(mark), *text = NULL;
+	g_autofree char *path = path_of(changed_ns), *text = NULL;
 	g_autofree char *row = g_strconcat("\n", user, ":", NULL);
 
 	return is_draft(path) ||

@@ -99,6 +99,12 @@ static const char *const steps[STORE_FORMAT] = {
 	"UPDATE run SET watch = 'shared' WHERE watch = 'lost' AND serial IN shared_owner;"
 	"DROP TABLE run_option; DROP TABLE run_exit; DROP TABLE shared_owner;"
 
+	"ALTER TABLE removal ADD batch TEXT;"
+	"ALTER TABLE removal ADD written_wall_ms INTEGER;"
+	"CREATE INDEX removal_by_batch ON removal (batch) WHERE batch IS NOT NULL;"
+	"UPDATE removal SET written_wall_ms = changed_ms + (SELECT started_wall_ms - started_ms"
+	"  FROM run WHERE id = removal.run) WHERE state = 'begun';"
+
 	/*
 	 * A process of format 1 checks the format only when it opens the database. With these names
 	 * gone, it can commit no transaction, and read no run, removal or lane.

@@ -4,7 +4,7 @@
 #include "probes/child.h"
 #include "snapshot/host/saved_rows.h"
 
-/* Without this, what the hook did to the rows would pass for the marks of a new account. */
+/* Without this, what the hook did to the rows would pass for the signs of a new account. */
 static bool hook_record(struct site *site, struct target *target, GError **error)
 {
 	if (target->subject.uid < 0)

@@ -99,7 +99,7 @@ bool unindexed_describe(struct store *store, const struct live_config *live, GPt
 						       ((struct run *)runs->pdata[i])->id));
 	for (guint i = 0; i < markers->len; i++)
 		marker_describe(store, live, markers->pdata[i], lines);
-	return unmarked_describe(store, &live->config->scope, lines, error);
+	return unmarked_describe(store, markers, &live->config->scope, lines, error);
 }
 
 typedef struct tally {
@@ -190,28 +190,39 @@ static bool lane_purge(struct tally *tally, const struct marker *marker, bool *g
 			   tally->sweeper->deadline_ms, gone, error);
 }
 
-static bool marker_review(struct tally *tally, const struct marker *marker, GError **error)
+/* Sets *gone once nothing of it is left. */
+static bool marker_review(struct tally *tally, const struct marker *marker, bool *gone,
+			  GError **error)
 {
 	struct store *store = tally->sweeper->store;
 	g_autofree char *paths = present_paths(marker);
-	bool gone = !*paths;
 	gint64 age_ms = 0;
 
 	if (marker->kind == MARKER_LANE && lost_runs_pick(tally->live_runs, marker->key))
 		return true;
+	*gone = !*paths;
+	if (*gone)
+		return true;
 	/* Where its age cannot be told, its retention begins now. */
-	if (!gone && (marker->waiting || !marker_age(store, marker, &age_ms)))
+	if (marker->waiting || !marker_age(store, marker, &age_ms))
 		return markers_write_restarted(store, marker, error);
-	if (!gone && age_ms >= keep_ms(tally->live, marker) &&
-	    !(marker->kind == MARKER_LANE ? lane_purge : held_purge)(tally, marker, &gone, error))
+	if (age_ms >= keep_ms(tally->live, marker) &&
+	    !(marker->kind == MARKER_LANE ? lane_purge : held_purge)(tally, marker, gone, error))
 		return false;
-	if (gone)
-		markers_delete(store, marker->kind, marker->key);
-	if (gone && *paths)
+	if (*gone)
 		g_ptr_array_add(
 			tally->sweeper->report->notes,
 			g_strdup_printf("purged %s, which the database did not know", paths));
 	return true;
+}
+
+/* Whether it is the last of those that share its file. */
+static bool ends_file(const GPtrArray *markers, guint i)
+{
+	const struct marker *marker = markers->pdata[i];
+
+	return !marker->batch || i + 1 == markers->len ||
+	       g_strcmp0(marker->batch, ((struct marker *)markers->pdata[i + 1])->batch) != 0;
 }
 
 bool unindexed_purge(struct sweeper *sweeper, struct live_config *live, bool quarantine,
@@ -226,16 +237,26 @@ bool unindexed_purge(struct sweeper *sweeper, struct live_config *live, bool qua
 
 	g_autoptr(GPtrArray) markers =
 		tally.live_runs ? markers_gather(sweeper->store, live, error) : NULL;
+	bool all_gone = true;
 	for (guint i = 0; markers && i < markers->len; i++) {
 		const struct marker *marker = markers->pdata[i];
 		g_autoptr(GError) failure = NULL;
+		bool gone = false;
 
 		if (!interrupt_allows(sweeper->deadline_ms))
 			return true;
 		if ((marker->kind == MARKER_LANE || quarantine) &&
-		    !marker_review(&tally, marker, &failure) && failure->code != FAULT_HELD_BACK)
+		    !marker_review(&tally, marker, &gone, &failure) &&
+		    failure->code != FAULT_HELD_BACK)
 			text_add_line(sweeper->report->errors, "cannot purge %s: %s",
 				      marker->paths[0], failure->message);
+		all_gone = all_gone && gone;
+		if (!ends_file(markers, i))
+			continue;
+		if (all_gone)
+			markers_delete(sweeper->store, marker->kind,
+				       marker->batch ? marker->batch : marker->key);
+		all_gone = true;
 	}
 	return markers && lost_runs_forget_dead(sweeper->store, error);
 }

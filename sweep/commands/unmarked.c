@@ -9,34 +9,34 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static bool is_unmarked(struct store *store, enum marker_kind kind, const char *key, bool *unmarked,
-			GError **error)
+static GHashTable *keys_collect(const GPtrArray *markers)
 {
-	bool has_row = true;
-	bool asked = markers_has(store, kind, key) ||
-		     markers_row_exists(store, kind, key, &has_row, error);
+	GHashTable *keys = g_hash_table_new(g_str_hash, g_str_equal);
 
-	*unmarked = asked && !has_row;
-	return asked;
+	for (guint i = 0; i < markers->len; i++)
+		g_hash_table_add(keys, ((struct marker *)markers->pdata[i])->key);
+	return keys;
 }
 
 /* Items are named TOKEN-POSITION-NAME. Gives each unmarked token an array of their paths. */
-static GHashTable *items_find(struct store *store, const char *holder, GError **error)
+static GHashTable *items_find(struct store *store, const GPtrArray *markers, const char *holder,
+			      GError **error)
 {
 	g_autoptr(GPtrArray) names = markers_list_names(holder, "", error);
+	g_autoptr(GHashTable) described = keys_collect(markers);
 	g_autoptr(GHashTable) items = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 							    (GDestroyNotify)g_ptr_array_unref);
 
 	for (guint i = 0; names && i < names->len; i++) {
 		const char *name = names->pdata[i];
 		g_autofree char *token = g_strndup(name, strspn(name, "0123456789abcdef"));
-		bool unmarked = false;
+		bool has_row = false;
 
 		if (strlen(token) != 2 * QUARANTINE_TOKEN_BYTES || name[strlen(token)] != '-')
 			continue;
-		if (!is_unmarked(store, MARKER_REMOVAL, token, &unmarked, error))
+		if (!markers_row_exists(store, MARKER_REMOVAL, token, &has_row, error))
 			return NULL;
-		if (!unmarked)
+		if (has_row || g_hash_table_contains(described, token))
 			continue;
 		if (!g_hash_table_contains(items, token))
 			g_hash_table_insert(items, g_strdup(token),
@@ -72,7 +72,7 @@ bool unmarked_adopt(struct store *store, const struct live_config *live, GPtrArr
 		    GError **error)
 {
 	g_autofree char *holder = g_build_filename(store_directory(store), QUARANTINE_NAME, NULL);
-	g_autoptr(GHashTable) items = items_find(store, holder, error);
+	g_autoptr(GHashTable) items = items_find(store, markers, holder, error);
 	GHashTableIter each;
 	void *token, *found;
 
@@ -83,6 +83,7 @@ bool unmarked_adopt(struct store *store, const struct live_config *live, GPtrArr
 		GPtrArray *paths = found;
 		struct marker marker = { .kind = MARKER_REMOVAL,
 					 .key = g_strdup(token),
+					 .batch = g_strdup(token),
 					 .span_ms = live->config->policy.keep_quarantine_ms,
 					 .waiting = true,
 					 .name = agent_guess(&live->config->scope, paths),
@@ -111,10 +112,10 @@ static void stranger_describe(GPtrArray *lines, const char *path)
 					       path));
 }
 
-static bool holder_describe(struct store *store, const char *holder, GPtrArray *lines,
-			    GError **error)
+static bool holder_describe(struct store *store, const GPtrArray *markers, const char *holder,
+			    GPtrArray *lines, GError **error)
 {
-	g_autoptr(GHashTable) items = items_find(store, holder, error);
+	g_autoptr(GHashTable) items = items_find(store, markers, holder, error);
 	g_autoptr(GList) all = items ? g_hash_table_get_values(items) : NULL;
 
 	for (const GList *each = all; each; each = each->next)
@@ -124,8 +125,8 @@ static bool holder_describe(struct store *store, const char *holder, GPtrArray *
 }
 
 /* A holder is at the top of a part's file system, so in one of the directories above the part. */
-static bool holders_describe(struct store *store, const char *directory, GPtrArray *lines,
-			     GError **error)
+static bool holders_describe(struct store *store, const GPtrArray *markers, const char *directory,
+			     GPtrArray *lines, GError **error)
 {
 	g_autofree char *real = realpath(directory, NULL);
 
@@ -133,7 +134,8 @@ static bool holders_describe(struct store *store, const char *directory, GPtrArr
 		*end = '\0';
 
 		g_autofree char *holder = g_strconcat(real, "/" QUARANTINE_SHARED_NAME, NULL);
-		if (is_our_directory(holder) && !holder_describe(store, holder, lines, error))
+		if (is_our_directory(holder) &&
+		    !holder_describe(store, markers, holder, lines, error))
 			return false;
 	}
 	return true;
@@ -146,25 +148,26 @@ static bool lanes_describe(struct store *store, GPtrArray *lines, GError **error
 	for (guint i = 0; runs && i < runs->len; i++) {
 		g_autofree char *top =
 			g_strconcat(LANE_PARENT "/" LANE_TOP_PREFIX, runs->pdata[i], NULL);
-		bool unmarked = false;
+		bool has_row = false;
 
 		if (strlen(runs->pdata[i]) != RUN_ID_LENGTH)
 			continue;
-		if (!is_unmarked(store, MARKER_LANE, runs->pdata[i], &unmarked, error))
+		if (!markers_row_exists(store, MARKER_LANE, runs->pdata[i], &has_row, error))
 			return false;
-		if (unmarked && is_our_directory(top))
+		if (!has_row && !markers_has(store, MARKER_LANE, runs->pdata[i]) &&
+		    is_our_directory(top))
 			stranger_describe(lines, top);
 	}
 	return true;
 }
 
-bool unmarked_describe(struct store *store, const struct scope *scope, GPtrArray *lines,
-		       GError **error)
+bool unmarked_describe(struct store *store, const GPtrArray *markers, const struct scope *scope,
+		       GPtrArray *lines, GError **error)
 {
 	g_autoptr(GPtrArray) directories = inventory_directories(scope);
 
 	for (guint i = 0; i < directories->len; i++)
-		if (!holders_describe(store, directories->pdata[i], lines, error))
+		if (!holders_describe(store, markers, directories->pdata[i], lines, error))
 			return false;
 	return lanes_describe(store, lines, error);
 }

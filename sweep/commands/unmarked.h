@@ -1,4 +1,5 @@
-/* Finds quarantine and lanes that have neither a row nor a marker, by looking where they lie. */
+/* Finds quarantine and lanes that have neither a row nor a marker, by looking where they lie.
+ * `markers` has those of all that the database does not know. */
 #pragma once
 
 #include "snapshot/host/live_config.h"
@@ -9,5 +10,5 @@ bool unmarked_adopt(struct store *store, const struct live_config *live, GPtrArr
 		    GError **error);
 
 /* Adds a line for each of the caller's in a place that other state directories use too. */
-bool unmarked_describe(struct store *store, const struct scope *scope, GPtrArray *lines,
-		       GError **error);
+bool unmarked_describe(struct store *store, const GPtrArray *markers, const struct scope *scope,
+		       GPtrArray *lines, GError **error);

@@ -250,3 +250,33 @@ expect_protected_after() {
     reap_later $((DAY + 3 * HOUR))
     [[ ! -e $(<lane) ]]
 }
+
+@test "a batch has one file, which describes each of its removals until the last has gone" {
+    configure policy.keep_quarantine=2d
+    spawn one two three
+    reap --enforce --only one --only two --only three
+    expect_swept 0 {one,two,three}=DELETED
+    expect_equal "$(find "$STATE/markers" -type f | wc -l)" 1
+    sweepsafe restore one
+    printf '\n0123456789abcdef (1, b' >>"$(echo "$STATE"/markers/*)"
+    lose all-moved
+    configure policy.keep_quarantine=2d scope.protect=one scope.protect+=three
+    reap_later $DAY
+    expect_note 'quarantine of two .*purged in 23h'
+    reap_later $((3 * DAY))
+    expect_equal "$(find "$STATE/quarantine" -maxdepth 1 -name '*-bunker-*' | sed 's/.*-//')" three
+    configure policy.keep_quarantine=2d scope.protect=one
+    reap_later $((3 * DAY))
+    expect_equal "$(find "$STATE/quarantine" "$STATE/markers" -mindepth 1)" ''
+    expect_parts one user home key
+}
+
+@test "a batch's file goes with the last of its removals" {
+    spawn one two
+    reap --enforce --only one --only two
+    sql "UPDATE removal SET changed_ms = changed_ms - 365 * $DAY * 1000 WHERE token = batch"
+    sweepsafe purge --enforce
+    expect_equal "$(sql 'SELECT count(*) FROM removal') $(find "$STATE/markers" -type f | wc -l)" '1 1'
+    sweepsafe purge --all --enforce
+    expect_equal "$(find "$STATE/quarantine" "$STATE/markers" -mindepth 1)" ''
+}

@@ -211,3 +211,19 @@ late_reap_does_nothing() {
     expect_equal "$(sha256sum <"$STATE/state.db")" "$before"
     intact leak
 }
+
+@test "0.2.0: the file of each removal goes with its row, and keeps its term if the database is lost" {
+    release $SECOND
+    configure policy.keep_quarantine=2d
+    spawn purged unknown
+    reap --enforce --only purged --only unknown
+    upgrade
+    sql "UPDATE removal SET changed_ms = changed_ms - 3 * 86400000 WHERE agent = 'purged'"
+    sweepsafe purge --enforce
+    expect_equal "$(find "$STATE/markers" -type f | wc -l)" 1
+    rm "$STATE"/state.db*
+    later 86400 reap --enforce --format json
+    expect_note 'quarantine of unknown .*purged in 23h'
+    later $((3 * 86400)) reap --enforce
+    expect_equal "$(find "$STATE/quarantine" "$STATE/markers" -mindepth 1)" ''
+}
