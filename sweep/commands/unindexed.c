@@ -120,60 +120,72 @@ static void tally_clear(struct tally *tally)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tally, tally_clear)
 
-static bool name_is_wanted(const struct tally *tally, const char *name)
-{
-	const struct listings *listings = tally->sweeper->report->listings;
+/* The removal may have been cut off, and a row would then have brought its files back. */
+#define HELD_FACTS \
+	(FACT_BIT(FACT_PROTECTED) | FACT_BIT(FACT_LISTED) | FACT_BIT(FACT_UNCHECKED) | \
+	 FACT_BIT(FACT_IN_USE))
 
-	return name && (config_protects(tally->live->config, name) ||
-			listings_list(listings, name) || listings_mention(listings, name));
+static enum answer answer_of(bool yes)
+{
+	return yes ? ANSWER_YES : ANSWER_NO;
 }
 
-static bool listings_leave_doubt(struct tally *tally, const char *id, const char *user)
+/* All but its use. What cannot be told stays unknown. `id` may be NULL. */
+static void wishes_weigh(struct tally *tally, const char *id, enum answer *facts)
 {
 	const struct listings *listings = tally->sweeper->report->listings;
-	const struct config *config = tally->live->config;
+	bool changed = false;
 
+	if (!live_config_refresh(tally->live, &changed, NULL))
+		return;
+
+	const struct config *config = tally->live->config;
+	g_autofree char *user = id ? scope_user(&config->scope, id) : NULL;
+	facts[FACT_PROTECTED] =
+		answer_of(config_is_stopped(config) || (id && config_protects(config, id)) ||
+			  (user && config_protects(config, user)));
 	if (listings->failed || listings->results->len < config->probes->len)
-		return true;
+		return;
 	if (!tally->doubts) {
 		tally->doubts = doubts_new();
 		doubts_update(tally->doubts, listings, &config->scope);
 	}
-	return tally->doubts->failure || tally->doubts->unchecked ||
-	       (id && doubts_near_name(tally->doubts, id, user));
+	if (tally->doubts->failure)
+		return;
+	facts[FACT_LISTED] =
+		answer_of(id && doubts_may_be_listed(tally->doubts, listings, id, user));
+	facts[FACT_UNCHECKED] = answer_of(tally->doubts->unchecked);
 }
 
-/* The removal may have been cut off, and a row would then have brought its files back. */
-static bool may_be_wanted(struct tally *tally, const char *id)
+static enum answer use_find(const struct tally *tally, const struct marker *marker)
 {
-	bool changed = false;
+	enum answer used = ANSWER_NO;
 
-	if (!live_config_refresh(tally->live, &changed, NULL))
-		return true;
+	for (char **path = marker->paths; used == ANSWER_NO && *path; path++) {
+		const struct usage_question question = { .real = *path,
+							 .deadline_ms =
+								 tally->sweeper->deadline_ms };
+		g_autofree char *why = NULL;
 
-	const struct config *config = tally->live->config;
-	g_autofree char *user = id ? scope_user(&config->scope, id) : NULL;
-	return config_is_stopped(config) || name_is_wanted(tally, id) ||
-	       name_is_wanted(tally, user) || listings_leave_doubt(tally, id, user);
+		if (is_present(marker, *path))
+			used = usage_find(tally->usage, &question, &why);
+	}
+	return used;
 }
 
 static bool held_purge(struct tally *tally, const struct marker *marker, bool *gone, GError **error)
 {
 	gint64 deadline_ms = tally->sweeper->deadline_ms;
+	struct evidence seen = { .inapplicable = ~HELD_FACTS };
 
-	if (may_be_wanted(tally, marker->name))
-		return true;
-	if (!tally->usage && !(tally->usage = usage_survey(error)))
-		return false;
-	for (char **path = marker->paths; *path; path++) {
-		const struct usage_question question = { .real = *path,
-							 .deadline_ms = deadline_ms };
-		g_autofree char *why = NULL;
-
-		if (is_present(marker, *path) &&
-		    usage_find(tally->usage, &question, &why) != ANSWER_NO)
-			return true;
+	wishes_weigh(tally, marker->name, seen.facts);
+	if (verdict_decide(&seen).fact == FACT_IN_USE) {
+		if (!tally->usage && !(tally->usage = usage_survey(error)))
+			return false;
+		seen.facts[FACT_IN_USE] = use_find(tally, marker);
 	}
+	if (verdict_decide(&seen).verdict != WOULD_DELETE)
+		return true;
 	for (char **path = marker->paths; *path; path++)
 		if (is_present(marker, *path) &&
 		    !quarantine_purge(&(struct move){ .held = *path }, deadline_ms, error))

@@ -3,6 +3,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
+#include "policy/verdict.h"
 #include "snapshot/host/place.h"
 #include "snapshot/host/process.h"
 #include "snapshot/host/usage.h"
@@ -61,10 +62,51 @@ static enum answer top_open(const char *real, uid_t owner, int *fd)
 	return *fd >= 0 ? ANSWER_YES : ANSWER_UNKNOWN;
 }
 
+/* An expired lane is no agent's, so only its use can keep it. */
+#define LANE_FACTS (FACT_BIT(FACT_PEER_OPEN) | FACT_BIT(FACT_IN_USE))
+
+struct expired_lane {
+	const char *top;
+	int fd;
+	const struct lane_users *users;
+	struct usage_question question;
+};
+
+static enum answer lane_fact_find(enum fact fact, void *data, char **why)
+{
+	const struct expired_lane *lane = data;
+
+	if (fact == FACT_IN_USE) {
+		erase_unlock(lane->question.real);
+		return usage_find(lane->users->usage, &lane->question, why);
+	}
+	/* A free lock proves nothing, because programs close the descriptors that they inherit. */
+	if (flock(lane->fd, LOCK_EX | LOCK_NB) < 0 ||
+	    g_hash_table_contains(lane->users->named, lane->top)) {
+		*why = g_strdup("a process of its job still runs");
+		return ANSWER_YES;
+	}
+	return ANSWER_NO;
+}
+
+/* False if it stays. A doubt also sets *error, unless the deadline caused it. */
+static bool lane_may_go(struct expired_lane *lane, GError **error)
+{
+	struct evidence seen = { .inapplicable = ~LANE_FACTS };
+	struct fact_query query = { .stale = LANE_FACTS, .find = lane_fact_find, .data = lane };
+	const struct decision decision = verdict_reach(&seen, &query);
+
+	if (decision.verdict == KEPT_UNSURE && clock_left_ms(lane->question.deadline_ms) > 0)
+		fault(error, "%s", query.whys[decision.fact]);
+	fact_query_clear(&query);
+	return decision.verdict == WOULD_DELETE;
+}
+
 bool retire_lane(const char *top, uid_t owner, const struct lane_users *users, gint64 deadline_ms,
 		 bool *gone, GError **error)
 {
-	g_autofree char *real = NULL, *why = NULL;
+	g_autofree char *real = NULL;
+	g_autoptr(GError) doubt = NULL;
 	AUTO_FD int fd = -1;
 
 	if (!place_resolve_parent(top, &real, error))
@@ -74,16 +116,10 @@ bool retire_lane(const char *top, uid_t owner, const struct lane_users *users, g
 	*gone = exists == ANSWER_NO;
 	if (exists != ANSWER_YES)
 		return *gone || fault_errno(error, "cannot examine %s", top);
-	/* A free lock proves nothing, because programs close the descriptors that they inherit. */
-	if (flock(fd, LOCK_EX | LOCK_NB) < 0 || g_hash_table_contains(users->named, top))
-		return true;
 
-	const struct usage_question question = { .real = real, .deadline_ms = deadline_ms };
-	erase_unlock(real);
-	enum answer used = usage_find(users->usage, &question, &why);
-	if (used != ANSWER_NO)
-		return used == ANSWER_YES || clock_left_ms(deadline_ms) == 0 ||
-		       fault(error, "%s", why);
+	struct expired_lane lane = { top, fd, users, { .real = real, .deadline_ms = deadline_ms } };
+	if (!lane_may_go(&lane, &doubt))
+		return !doubt || fault(error, "%s", doubt->message);
 
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	g_ptr_array_add(paths, real);
