@@ -106,7 +106,8 @@ bool intent_check(const struct proxy_paths *paths, pid_t pid, GError **error)
 	handout_note_client(paths, environment);
 	environment = view_enter(environment, pid);
 
-	g_autofree char *context = is_explicit ? NULL : context_chosen(environment);
+	/* Also with `--context default`: under the variable, `docker context show` prints that. */
+	g_autofree char *context = context_chosen(environment);
 	if (!context || had_own_host(paths))
 		return true;
 

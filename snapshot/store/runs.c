@@ -256,6 +256,20 @@ bool runs_snapshot_check(struct store *store, const struct run *run, GError **er
 	return sql_finish(store, error);
 }
 
+GPtrArray *runs_snapshot_list(struct store *store, const struct run *run, const char *prefix)
+{
+	sqlite3_stmt *rows = sql_query(
+		store,
+		"SELECT agent FROM snapshot WHERE run = ? AND agent >= ?2 AND agent < ?2 || x'ff'",
+		run->serial, prefix);
+	GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
+
+	while (sql_row(store, rows))
+		g_ptr_array_add(ids, sql_text(rows, 0));
+	sql_finish(store, NULL);
+	return ids;
+}
+
 bool runs_snapshot_find(struct store *store, const struct run *run, const char *agent,
 			GArray **parts, GError **error)
 {

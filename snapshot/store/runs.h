@@ -91,6 +91,8 @@ void runs_snapshot_add(struct store *store, const struct run *run, const char *a
 void runs_snapshot_seal(struct store *store, struct run *run);
 /* Fails unless the snapshot is whole. A missing row would read as "not there at the start". */
 bool runs_snapshot_check(struct store *store, const struct run *run, GError **error);
+/* Its ids with that prefix, as far as they can be read. */
+GPtrArray *runs_snapshot_list(struct store *store, const struct run *run, const char *prefix);
 /* *parts is NULL if the agent is not in the snapshot. */
 bool runs_snapshot_find(struct store *store, const struct run *run, const char *agent,
 			GArray **parts, GError **error);

@@ -41,6 +41,7 @@ GPtrArray *sightings_names(struct store *store, GError **error);
 #define REMARK_UNLISTED "unlisted"   /* its unlisted_ms, before a doubt set that back */
 #define REMARK_PROTECTED "protected" /* when it was last seen to be */
 #define REMARK_LIMIT "limit"	     /* the highest max_delete that has held it back */
+#define REMARK_KEPT_HOME "kept home" /* it was seen without an account */
 #define REMARK_LISTER "listed by "   /* and a probe's name: that probe's pid */
 
 typedef void remark_reader(const char *what, gint64 value, void *data);

@@ -73,6 +73,9 @@ static bool run_add(struct store *store, struct run *run, GError **error)
 		     (run_is_live(store, namesake) || g_str_equal(namesake->id, run->name));
 	if (!taken)
 		runs_add(store, run, NULL);
+	/* The owner has two jobs after all, and this one's sweep will come to that run. */
+	else if (namesake->owner.pid == run->owner.pid && namesake->pid_space == run->pid_space)
+		runs_set_watch(store, namesake, WATCH_SHARED, NULL);
 	return store_commit(store, error) &&
 	       (!taken ||
 		fault(error, "run %s already goes by %s; sweep it first, or use another --name",

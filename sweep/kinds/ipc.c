@@ -2,7 +2,7 @@
 #include "snapshot/kinds/ipc.h"
 #include "policy/base/descriptor.h"
 #include "policy/base/fault.h"
-#include "sweep/kinds/remover.h"
+#include "sweep/kinds/owned.h"
 
 #include <errno.h>
 #include <sys/msg.h>
@@ -36,4 +36,4 @@ static STEP(objects_remove)
 	return true;
 }
 
-const struct remover ipc_remover = { .take = objects_remove };
+const struct remover ipc_remover = { .sift = owned_spare_outsiders, .take = objects_remove };

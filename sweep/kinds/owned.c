@@ -1,11 +1,11 @@
-/* The files that are an account's only by their owner, and that the uid's next owner would get. */
+#include "sweep/kinds/owned.h"
+
 #include "policy/base/descriptor.h"
 #include "snapshot/host/place.h"
 #include "snapshot/host/stamp.h"
 #include "snapshot/kinds/at_jobs.h"
 #include "snapshot/kinds/temp_files.h"
 #include "snapshot/store/traces.h"
-#include "sweep/kinds/remover.h"
 
 /* Anybody can give a file that uid, and a container has its own users with the same numbers. */
 static bool is_outsiders(struct store *store, const struct run *run, const char *real,
@@ -13,8 +13,13 @@ static bool is_outsiders(struct store *store, const struct run *run, const char 
 {
 	g_autoptr(Trace) trace = NULL;
 
-	if (!traces_find(store, run, TRACE_TMP, real, &trace, error))
+	if (!traces_find(store, run, *real == '/' ? TRACE_TMP : TRACE_IPC, real, &trace, error))
 		return false;
+	/* A segment's id is not given out again soon. */
+	if (*real != '/') {
+		*outsiders = trace && trace->by_other;
+		return true;
+	}
 
 	AUTO_FD int parent_fd = trace && trace->by_other ? place_open_parent(real) : -1;
 	struct part now = { 0 };
@@ -27,7 +32,7 @@ static bool is_outsiders(struct store *store, const struct run *run, const char 
 
 /* Where the agent is not the run's own, its own daemon and processes are outsiders to the watcher.
  */
-static SIFT(outsiders_spare)
+SIFT(owned_spare_outsiders)
 {
 	g_autoptr(Run) run = NULL;
 
@@ -47,4 +52,5 @@ static SIFT(outsiders_spare)
 }
 
 const struct remover at_job_remover = { .includes = at_jobs_include };
-const struct remover tmp_remover = { .sift = outsiders_spare, .includes = temp_files_include };
+const struct remover tmp_remover = { .sift = owned_spare_outsiders,
+				     .includes = temp_files_include };

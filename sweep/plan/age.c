@@ -2,6 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/duration.h"
+#include "snapshot/host/mounts.h"
 #include "snapshot/host/place.h"
 #include "snapshot/host/tree.h"
 #include "snapshot/kinds/defined.h"
@@ -20,7 +21,30 @@ static void activity_note(struct agent *agent, guint position, gint64 active_ns,
 	part->activity = (gint64)((guint64)part->activity + digest);
 }
 
-void age_measure_activity(const struct request *request, struct agent *agent)
+/* What is in a file system of its own in memory would be lost with it, so that counts too. */
+static bool path_measure(struct host_view *host_view, const char *real, gint64 deadline_ms,
+			 struct tree_measure *measure, GError **error)
+{
+	const GArray *mounts = host_view_mounts(host_view, error);
+	g_autoptr(GHashTable) devices = g_hash_table_new(NULL, NULL);
+
+	for (guint i = 0; mounts && i < mounts->len; i++) {
+		const struct mount_point *point = MOUNT_AT(mounts, i);
+
+		if (!point->is_in_memory ||
+		    !g_hash_table_add(devices, GSIZE_TO_POINTER(point->device)) ||
+		    !place_is_within(point->target, real))
+			continue;
+
+		g_autofree char *inside = g_build_filename(point->target, ".", NULL);
+		if (!tree_measure(inside, deadline_ms, measure, error))
+			return false;
+	}
+	return mounts && tree_measure(real, deadline_ms, measure, error);
+}
+
+void age_measure_activity(const struct request *request, struct host_view *host_view,
+			  struct agent *agent)
 {
 	g_autoptr(GArray) all = parts_join(agent->parts, agent->extras);
 
@@ -34,20 +58,22 @@ void age_measure_activity(const struct request *request, struct agent *agent)
 
 		if (kind_is_path(part->kind) &&
 		    (!place_resolve_parent(part->name, &real, &error) ||
-		     (real && !tree_measure(real, request->deadline_ms, &measure, &error))))
+		     (real &&
+		      !path_measure(host_view, real, request->deadline_ms, &measure, &error))))
 			agent->doubt = g_strdup_printf("cannot tell when it was last active: %s",
 						       error->message);
 		activity_note(agent, i, measure.newest_ns, measure.digest);
 	}
 }
 
-void age_check_still_idle(const struct request *request, struct candidate *candidate)
+void age_check_still_idle(const struct request *request, struct host_view *host_view,
+			  struct candidate *candidate)
 {
 	struct agent *agent = candidate->agent;
 
 	if (!candidate->measured)
 		return;
-	age_measure_activity(request, agent);
+	age_measure_activity(request, host_view, agent);
 	for (guint i = 0; i < agent->parts->len && !agent->doubt; i++) {
 		const struct part *part = PART_AT(agent->parts, i);
 		const struct part *was = parts_find(candidate->decided, part->name);

@@ -1,13 +1,16 @@
 /* How old an agent is at the least. No step of the wall clock makes anything older here. */
 #pragma once
 
+#include "snapshot/kinds/host_view.h"
 #include "sweep/plan/candidate.h"
 
 /* Finds the newest change inside each part, which renews its age. */
-void age_measure_activity(const struct request *request, struct agent *agent);
+void age_measure_activity(const struct request *request, struct host_view *host_view,
+			  struct agent *agent);
 /* The same again, just before a measured candidate's removal. Activity since the plan is a doubt.
  */
-void age_check_still_idle(const struct request *request, struct candidate *candidate);
+void age_check_still_idle(const struct request *request, struct host_view *host_view,
+			  struct candidate *candidate);
 
 /* The steady time since which all its parts are proved to have stood as they do now. */
 gint64 age_present_since_ms(const struct request *request, const struct candidate *candidate);

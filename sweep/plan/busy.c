@@ -65,7 +65,7 @@ enum answer busy_stranger(struct busy *busy, const struct request *request,
 	if (!company.blocker.pid)
 		return ANSWER_NO;
 	*why = g_strdup_printf("process %d (%s) has its uid, but is older than it or in somebody "
-			       "else's container; it goes once that has ended",
+			       "else's container",
 			       company.blocker.pid, company.blocker.name);
 	return ANSWER_YES;
 }

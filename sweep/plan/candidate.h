@@ -18,6 +18,7 @@ struct past {
 	bool listers_retired;	  /* all that ever listed it */
 	gint64 first_unlisted_ms; /* as unlisted_ms, but no doubt or protection sets it back */
 	gint64 protected_ms;	  /* when it was last seen protected, or 0 */
+	bool home_was_kept;	  /* it was once seen without an account */
 	gint64 limit;		  /* the highest max_delete that has held it back, or -1 */
 };
 

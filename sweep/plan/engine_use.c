@@ -14,8 +14,9 @@ typedef struct inquiry {
 	enum sort sort;
 	const char *engine;
 	char *word;
-	bool only_lasting;
-	bool is_path; /* it is no engine's, and only `engine` of the rest is set */
+	bool only_lasting; /* which users count */
+	bool or_outsiders; /* those too that the run has not made: they may have put data there */
+	bool is_path;	   /* it is no engine's, and only `engine` of the rest is set */
 	GHashTable *own,
 		*joined; /* sets of mentions: of itself, and of the job's networks that it is on */
 	bool is_indirect;
@@ -159,24 +160,34 @@ static char *network_reason(const struct inquiry *inquiry, const json_t *network
 		       : NULL;
 }
 
-static char *binder_reason(const struct inquiry *inquiry, const json_t *container)
+static bool is_bound(const struct stray *stray, const char *source)
 {
-	const json_t *mounts = api_member(container, "Mounts");
-	const struct stray *stray = inquiry->stray;
+	g_autofree char *real = *source == '/' ? realpath(source, NULL) : NULL;
 	const GArray *parts = stray->agent->parts;
 
-	for (size_t i = 0; i < json_array_size(mounts); i++) {
-		const char *source = api_text(json_array_get(mounts, i), "Source");
-		bool binds = *stray->key == '/' && place_is_within(source, stray->key);
-
-		for (guint part = 0; part < parts->len; part++)
-			binds |= kind_is_path(PART_AT(parts, part)->kind) &&
-				 place_is_within(source, PART_AT(parts, part)->name);
-		if (binds)
-			return g_strdup_printf("the container %s binds %s, and stays",
-					       sort_name(container), source);
+	for (const char *const *path = (const char *[]){ source, real, NULL }; *path; path++) {
+		if (*stray->key == '/' && place_is_within(*path, stray->key))
+			return true;
+		for (guint i = 0; i < parts->len; i++)
+			if (kind_is_path(PART_AT(parts, i)->kind) &&
+			    place_is_within(*path, PART_AT(parts, i)->name))
+				return true;
 	}
-	return NULL;
+	return false;
+}
+
+static char *binder_reason(const struct inquiry *inquiry, enum sort sort, const json_t *object)
+{
+	const json_t *mounts = api_member(object, "Mounts");
+	const char *source = api_text(api_member(object, "Options"), "device");
+
+	for (size_t i = 0; !is_bound(inquiry->stray, source); i++) {
+		if (i == json_array_size(mounts))
+			return NULL;
+		source = api_text(json_array_get(mounts, i), "Source");
+	}
+	return g_strdup_printf("the %s %s binds %s, and stays", sorts[sort].name, sort_name(object),
+			       source);
 }
 
 static char *user_reason(const struct inquiry *inquiry, enum sort sort, const json_t *object)
@@ -188,12 +199,14 @@ static char *user_reason(const struct inquiry *inquiry, enum sort sort, const js
 	    g_str_equal(id, inquiry->stray->agent->id))
 		return NULL;
 
-	g_autofree char *why = inquiry->is_path		? binder_reason(inquiry, object)
+	g_autofree char *why = inquiry->is_path		? binder_reason(inquiry, sort, object)
 			       : sort == SORT_CONTAINER ? container_reason(inquiry, object)
 							: network_reason(inquiry, object);
-	return why && (!inquiry->only_lasting || is_lasting(inquiry, sort, id, object))
-		       ? g_steal_pointer(&why)
-		       : NULL;
+	bool counts = !inquiry->only_lasting ||
+		      (inquiry->or_outsiders && !g_hash_table_contains(inquiry->use->own, id));
+
+	return why && (counts || is_lasting(inquiry, sort, id, object)) ? g_steal_pointer(&why)
+									: NULL;
 }
 
 static char *user_among(const struct inquiry *inquiry, enum sort sort, GError **error)
@@ -224,12 +237,17 @@ static char *binder_find(struct inquiry *inquiry)
 
 	if (!strays_look_at(use->request->run->strays, kind_with(IS_ENGINES)))
 		return NULL;
-	inquiry->is_path = true;
-	inquiry->engine = use->stray_view->engines->docker;
+	inquiry->is_path = inquiry->or_outsiders = true;
 
-	char *why = inquiry->engine ? user_among(inquiry, SORT_CONTAINER, NULL) : NULL;
-	inquiry->engine = ADDRESS_PODMAN;
-	return why || !use->has_podman ? why : user_among(inquiry, SORT_CONTAINER, NULL);
+	const char *engines[] = { use->stray_view->engines->docker,
+				  use->has_podman ? ADDRESS_PODMAN : NULL };
+	char *why = NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(engines) && !why; i++) {
+		inquiry->engine = engines[i];
+		why = engines[i] ? user_among(inquiry, SORT_CONTAINER, NULL) : NULL;
+		why = engines[i] && !why ? user_among(inquiry, SORT_VOLUME, NULL) : why;
+	}
+	return why;
 }
 
 /* On the day that its user is replaced, nothing refers to it for a moment. */
@@ -244,6 +262,17 @@ static void let_go(const struct engine_use *use, const struct stray *stray, cons
 	store_commit(store, NULL);
 }
 
+/* It is only busy for now. Its data may be wanted when that container has been replaced. */
+static void borrowed_let_go(struct inquiry *inquiry)
+{
+	inquiry->only_lasting = inquiry->or_outsiders = true;
+
+	g_autofree char *user = user_among(inquiry, SORT_CONTAINER, NULL);
+	if (user)
+		let_go(inquiry->use, inquiry->stray,
+		       "a container that is not the job's has used it; so it is let go for good");
+}
+
 void engine_use_init(struct engine_use *use)
 {
 	g_autoptr(GPtrArray) names =
@@ -251,6 +280,7 @@ void engine_use_init(struct engine_use *use)
 										 : NULL;
 
 	use->lasting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	use->own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	use->has_podman = names && names->len > 0;
 }
 
@@ -258,6 +288,7 @@ void engine_use_clear(struct engine_use *use)
 {
 	engine_peers_clear(&use->peers);
 	g_hash_table_unref(use->lasting);
+	g_hash_table_unref(use->own);
 }
 
 char *engine_use_guard(struct engine_use *use, const struct stray *stray)
@@ -292,6 +323,8 @@ enum answer engine_use_find(struct engine_use *use, const struct stray *stray, c
 	*why = user_find(&inquiry, &error);
 	if (error)
 		*why = g_strdup(error->message);
+	else if (*why && inquiry.sort == SORT_VOLUME && use->records)
+		borrowed_let_go(&inquiry);
 	if (*why)
 		return error ? ANSWER_UNKNOWN : ANSWER_YES;
 

@@ -12,6 +12,7 @@ struct engine_use {
 	const struct process_guards *process_guards;
 	bool records; /* false for an audit */
 	struct engine_peers peers;
+	GHashTable *own;     /* the ids of the strays that the run is proved to have made */
 	GHashTable *lasting; /* the ids of the strays that were found protected */
 	bool has_podman;     /* root's, with containers */
 };

@@ -85,12 +85,8 @@ GArray *forgotten_review(struct store *store, const struct observation *observat
 	return g_steal_pointer(&all);
 }
 
-void forgotten_record(struct store *store, const struct observation *observation,
-		      GArray *forgettings)
+void forgotten_record(struct store *store, GArray *forgettings)
 {
-	/* A job's sweep may have other probes than the host. */
-	if (observation->orphans != ORPHANS_COUNTED)
-		return;
 	for (guint i = 0; i < forgettings->len; i++)
 		if (FORGETTING_AT(forgettings, i)->seen_ms == G_MAXINT64)
 			FORGETTING_AT(forgettings, i)->seen_ms = store_now_ms(store);

@@ -61,21 +61,14 @@ SIGN(may_be_forgotten_too)
 	return other ? ANSWER_YES : ANSWER_NO;
 }
 
-static bool is_bare(const struct part *home)
-{
-	g_autoptr(GDir) entries =
-		home->is_directory && home->owner == 0 ? g_dir_open(home->name, 0, NULL) : NULL;
-
-	return entries && !g_dir_read_name(entries);
-}
-
-/* Only an empty directory of root's is known not to be what an account has left. */
 SIGN(is_kept_home)
 {
-	const struct part *home = parts_with(candidate->agent->parts, IS_HOME);
-
-	if (!home || !scope_pattern(life->request->scope, IS_ACCOUNT) ||
-	    parts_with(candidate->agent->parts, IS_ACCOUNT) || is_bare(home))
+	if (candidate->past.home_was_kept && parts_with(candidate->agent->parts, IS_ACCOUNT)) {
+		*why = g_strdup("its home has outlived an earlier account, and may have been kept "
+				"on purpose");
+		return ANSWER_YES;
+	}
+	if (!look_is_kept_home(life->request->scope, candidate->agent))
 		return ANSWER_NO;
 	*why = g_strdup(
 		"its account has gone without its home, which may have been kept on purpose");

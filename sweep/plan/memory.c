@@ -87,6 +87,8 @@ static void remark_recall(const char *what, gint64 value, void *data)
 
 	if (g_str_equal(what, REMARK_PROTECTED))
 		of->past->protected_ms = MAX(of->past->protected_ms, value);
+	else if (g_str_equal(what, REMARK_KEPT_HOME))
+		of->past->home_was_kept = true;
 	else if (g_str_equal(what, REMARK_LIMIT))
 		of->past->limit = MAX(of->past->limit, value);
 	else if (g_str_equal(what, REMARK_UNLISTED) && value >= of->sighting->unchanged_ms)
@@ -188,6 +190,23 @@ bool look_doubts(const struct observation *observation, const struct agent *agen
 		doubts_near_name(observation->doubts, agent->id, agent->user));
 }
 
+static bool is_bare(const struct part *home)
+{
+	g_autoptr(GDir) entries =
+		home->is_directory && home->owner == 0 ? g_dir_open(home->name, 0, NULL) : NULL;
+
+	return entries && !g_dir_read_name(entries);
+}
+
+/* Only an empty directory of root's is known not to be what an account has left. */
+bool look_is_kept_home(const struct scope *scope, const struct agent *agent)
+{
+	const struct part *home = parts_with(agent->parts, IS_HOME);
+
+	return home && scope_pattern(scope, IS_ACCOUNT) && !parts_with(agent->parts, IS_ACCOUNT) &&
+	       !is_bare(home);
+}
+
 static bool result_lists(const struct listings *listings, const struct probe_result *result,
 			 const char *name)
 {
@@ -228,6 +247,10 @@ static void decision_record(const struct pass *pass, const struct candidate *can
 	if (candidate->decision.verdict == KEPT_LIMIT)
 		sightings_remark(pass->store, sighting, REMARK_LIMIT,
 				 MAX(pass->limit, candidate->past.limit));
+	if (kind_is(sighting->stamp.kind, IS_HOME) && !candidate->unfinished &&
+	    !candidate_is_due(candidate) &&
+	    look_is_kept_home(pass->observation->scope, candidate->agent))
+		sightings_remark(pass->store, sighting, REMARK_KEPT_HOME, 1);
 	/* For a run that is open now. One that has it in its snapshot is no older than the rest. */
 	if (facts[FACT_PROTECTED] == ANSWER_YES && facts[FACT_LISTED] != ANSWER_YES &&
 	    facts[FACT_IN_SNAPSHOT] != ANSWER_YES)

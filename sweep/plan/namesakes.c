@@ -9,12 +9,16 @@
 
 #include <fnmatch.h>
 
+#define NAME_PREFIX "container-name:"
+/* Before such an id: a run that was live at the start had it, so a deploy may be half done. */
+#define INHERITED_PREFIX "inherited-"
+
 /* With an empty name, it says that the engine's names are all there. */
 static char *id_new(const char *engine, const char *name)
 {
 	g_autofree char *key = address_key(engine, name);
 
-	return g_strconcat("container-name:", key, NULL);
+	return g_strconcat(NAME_PREFIX, key, NULL);
 }
 
 /* Takes the names, which are NULL if they could not be read. */
@@ -33,9 +37,11 @@ static enum answer snapshot_has(struct store *store, const struct run *run, cons
 				const char *name)
 {
 	g_autofree char *id = id_new(engine, name);
+	g_autofree char *inherited = g_strconcat(INHERITED_PREFIX, id, NULL);
 	g_autoptr(GArray) parts = NULL;
 
-	if (!runs_snapshot_find(store, run, id, &parts, NULL))
+	if (!runs_snapshot_find(store, run, id, &parts, NULL) ||
+	    (!parts && *name && !runs_snapshot_find(store, run, inherited, &parts, NULL)))
 		return ANSWER_UNKNOWN;
 	return parts ? ANSWER_YES : ANSWER_NO;
 }
@@ -181,6 +187,25 @@ static void unswept_leaks_find(const struct search *search, const struct run *ot
 	}
 }
 
+static void names_inherit(struct store *store, const GPtrArray *runs, GPtrArray *ids)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (guint i = 0; i < ids->len; i++)
+		g_hash_table_add(known, g_strdup(ids->pdata[i]));
+	for (guint i = 0; i < runs->len; i++) {
+		g_autoptr(GPtrArray) theirs =
+			run_is_live(store, runs->pdata[i])
+				? runs_snapshot_list(store, runs->pdata[i], NAME_PREFIX)
+				: NULL;
+
+		for (guint name = 0; theirs && name < theirs->len; name++)
+			if (g_hash_table_add(known, g_strdup(theirs->pdata[name])))
+				g_ptr_array_add(ids, g_strconcat(INHERITED_PREFIX,
+								 theirs->pdata[name], NULL));
+	}
+}
+
 void namesakes_snapshot(struct store *store, const struct run *run, struct stray_view *stray_view,
 			GPtrArray *ids)
 {
@@ -193,6 +218,8 @@ void namesakes_snapshot(struct store *store, const struct run *run, struct stray
 	if (run_asks(run, sorts[SORT_CONTAINER].name)) {
 		ids_add(ids, engines->docker, engines->docker ? engines_names(engines) : NULL);
 		ids_add(ids, ADDRESS_PODMAN, podman_names());
+		if (runs)
+			names_inherit(store, runs, ids);
 	}
 	remembered_leaks_find(&search);
 	for (guint i = 0; runs && i < runs->len; i++) {

@@ -275,9 +275,14 @@ enum answer peers_made(struct peers *peers, const struct request *request,
 		const struct peer *peer = claimant_find(peers, claims->pdata[i], candidate->agent);
 
 		if (peer) {
-			*why = g_strdup_printf("made by run %s, %s", peer->run->id,
-					       peer->is_overdue ? "whose job goes on past its --ttl"
-								: "which is still live");
+			const char *id = peer->run->id;
+
+			*why = peer->is_overdue
+				       ? g_strdup_printf("made by run %s, whose job goes on past "
+							 "its --ttl; if that job is over, run "
+							 "`sweepsafe sweep --enforce --run %s`",
+							 id, id)
+				       : g_strdup_printf("made by run %s, which is still live", id);
 			return ANSWER_YES;
 		}
 	}

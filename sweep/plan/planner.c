@@ -451,7 +451,7 @@ static void candidates_look_again(struct planner *planner, const GPtrArray *cand
 		candidate->agent = candidate->later = now;
 		extras_find(sources, candidate);
 		if (in_full)
-			age_check_still_idle(&sources->request, candidate);
+			age_check_still_idle(&sources->request, &sources->host_view, candidate);
 	}
 }
 

@@ -269,6 +269,8 @@ static GPtrArray *newcomers_observe(struct stray_planner *planner, enum part_kin
 
 static void going_note(struct stray_planner *planner, const struct plan_entry *entry)
 {
+	if (entry->grounds & GROUND_MADE)
+		g_hash_table_add(planner->sources.engine_use.own, g_strdup(entry->id));
 	if (entry->verdict == KEPT_PROTECTED)
 		g_hash_table_add(planner->sources.engine_use.lasting, g_strdup(entry->id));
 	if (entry->verdict == WOULD_DELETE)

@@ -45,7 +45,7 @@ static bool age_refine(struct sources *sources, struct candidate *candidate, GEr
 		g_clear_pointer(&candidate->sign, g_free);
 	candidate->measured = !candidate->sign && !(is_young && request->kind == REQUEST_RUN);
 	if (candidate->measured) {
-		age_measure_activity(request, candidate->agent);
+		age_measure_activity(request, &sources->host_view, candidate->agent);
 		if (!memory_recall(request->store, sources->listings, candidate->agent,
 				   &candidate->past, error))
 			return false;
@@ -92,7 +92,11 @@ bool weighing_record(const struct sources *sources, const struct observation *ob
 
 	store_begin(store);
 	memory_record_decisions(store, observation, candidates, sources_max_delete(sources));
-	if (sources->life.forgettings)
-		forgotten_record(store, observation, sources->life.forgettings);
+	/* A job with a configuration of its own may have other probes than the host. */
+	if (sources->life.forgettings &&
+	    (observation->orphans == ORPHANS_COUNTED ||
+	     (sources->request.kind == REQUEST_RUN && sources_are_whole(sources) &&
+	      !sources->life.live->main_is_private)))
+		forgotten_record(store, sources->life.forgettings);
 	return store_commit(store, error);
 }

@@ -65,7 +65,10 @@ setup() {
     job ci docker context use staging
     refute job ci docker rm --force prod
     job ci docker --context staging volume create theirs
-    job ci docker --context default volume create one
+    # What `docker context show` and `docker context inspect` say under the variable.
+    refute job ci docker --context default rm --force prod
+    refute job_sh ci 'docker --host "$DOCKER_HOST" rm --force prod'
+    job ci env DOCKER_CONTEXT=default docker volume create one
     job ci env DOCKER_CONTEXT=here docker volume create two
     job_sweep ci --enforce
     expect_things volume:{one,two}=DELETED
@@ -106,8 +109,8 @@ setup() {
     docker rm service marked db outsider visitor
     reap --enforce
     expect_things container:later=KEPT_PROTECTED {network:own,volume:cache}=KEPT_PROTECTED \
-        "${used[@]/%/=KEPT_PROTECTED}" volume:borrowed=DELETED
-    docker volume inspect chained rows adopted
+        "${used[@]/%/=KEPT_PROTECTED}" volume:borrowed=KEPT_PROTECTED
+    docker volume inspect chained rows adopted borrowed
 }
 
 @test "a directory that a lasting container binds is let go too, even under all" {
@@ -118,6 +121,29 @@ setup() {
     docker rm web
     reap --enforce
     test -d /var/tmp/site/html
+}
+
+@test "a directory stays that a container binds through a link or a volume, or that a redeployed one binds" {
+    docker create --name web box
+    KINDS=all step 'mkdir /var/tmp/{linked,device,plain,leak}; ln -s /var/tmp/linked /run/current
+        docker create --name one --restart always -v /run/current:/d box
+        docker volume create -o type=none -o o=bind -o device=/var/tmp/device site
+        docker rm web; docker create --name web -v /var/tmp/plain:/d box' --enforce
+    docker rm one web
+    reap --enforce
+    ls -d /var/tmp/{linked,device,plain}
+    expect_absent /var/tmp/leak
+}
+
+@test "a deploy that begins while another is between down and up replaces a container too" {
+    docker create --name db box
+    engine_job first
+    job first docker rm db
+    engine_job second
+    job second docker create --name db box
+    job second docker create --name leak box
+    job_sweep second --enforce
+    expect_things container:db=KEPT_PROTECTED container:leak=DELETED
 }
 
 @test "a volume's data goes to the quarantine, and restore brings it back with its labels" {

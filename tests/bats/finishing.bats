@@ -90,3 +90,12 @@ no_witness_left() {
     restores
     expect_present /tmp/own /dev/shm/own
 }
+
+@test "a segment that an outsider made with the account's uid stays" {
+    job_begin ci --strays ipc
+    job ci spawn leak -- --uid "$LEAK_UID"
+    job ci setpriv --reuid "$LEAK_UID" ipcmk --shmem 4096
+    as_leak ipcmk --shmem 8192
+    sweep_removes
+    expect_equal "$(awk 'NR > 1 { print $4 }' /proc/sysvipc/shm)" 8192
+}

@@ -253,6 +253,52 @@ one_of_each() {
     expect_swept 0 writing=DELETED
 }
 
+@test "a write to a file system in memory that an orphan has starts its watch again" {
+    spawn writing idle
+    mount -t tmpfs scratch /home/bunker-writing
+    mount -t tmpfs scratch /home/bunker-idle
+    touch /home/bunker-{writing,idle}/log
+    reap
+    sleep 0.02
+    echo more >>/home/bunker-writing/log
+    reap --enforce
+    expect_swept 0 writing=KEPT_YOUNG idle=DELETED
+}
+
+@test "a home that was kept stays so under a new account of its name" {
+    spawn kept orphan
+    userdel bunker-kept
+    reap
+    useradd --no-create-home bunker-kept
+    two_passes
+    expect_swept 3 kept=KEPT_BUSY
+    expect_reason kept 'outlived an earlier account'
+    gone orphan
+}
+
+@test "a forgetting that only a job's sweep saw is remembered" {
+    spawn old
+    seen_listed old
+    lists old
+    job_begin ci
+    spawn fresh
+    lists
+    job_sweep ci --enforce
+    job_dies ci
+    lists old
+    two_passes
+    expect_swept 3 fresh=KEPT_BUSY
+}
+
+@test "a second snapshot of a name, under the same owner, voids the first one's proof" {
+    configure policy.settle=20m
+    job_begin ci --name shared
+    job ci spawn testing
+    refute job ci sweepsafe snapshot --name shared
+    job_sweep ci --enforce
+    expect_report 0 testing=KEPT_YOUNG
+}
+
 @test "a write while nobody measured an orphan counts, even after a step of the date" {
     spawn writing idle
     pids=("$(start_as writing)" "$(start_as idle)")
