@@ -281,10 +281,10 @@ They may hold only *[probe* _name_*]* sections, and *protect* lines under
 *[scope]*. If two files use one probe name, both probes are asked.
 
 Write a drop-in under another name and then rename it. One that is written in
-place is empty or cut short for a moment. While a drop-in is blank, or only the
-beginning of the text that a command last saw in it, that text counts too, for as
-long as *reap* watches an orphan. To drop its last lines at once, put a comment
-in their place or delete the file.
+place is empty or cut short for a moment, or for longer on a full disk. While a
+drop-in is blank, ends with a section's header, or is only the beginning of the
+text that a command last saw in it, that text counts too, and each report says
+so. To drop its last lines, put a comment in their place or delete the file.
 
 This drop-in stops all removals, also in a sweep that is under way:
 

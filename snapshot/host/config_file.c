@@ -102,11 +102,14 @@ static bool is_blank(const char *text)
 	return !text[strspn(text, " \t\r\n")];
 }
 
+/* Nobody means to end a file with the header of a section. */
 bool config_file_is_cut(const struct config_file *file, const char *earlier)
 {
 	if (!earlier || is_blank(earlier))
 		return false;
 	return is_blank(file->text) ||
+	       (g_regex_match_simple("^\\s*\\[.*\\s*\\z", file->text, G_REGEX_MULTILINE, 0) &&
+		!g_str_equal(file->text, earlier)) ||
 	       (g_str_has_prefix(earlier, file->text) && !is_blank(earlier + strlen(file->text)));
 }
 

@@ -223,7 +223,7 @@ bool open_run_begin(struct store *store, struct run *run, const struct config *c
 	if (!run_add(store, run, error))
 		return false;
 	/* The sweep may find one of them in mid-rewrite. */
-	drop_ins_remember(store, &config->policy, NULL);
+	drop_ins_remember(store, NULL);
 	/* The watcher first, so that nothing can appear between the snapshot and the watch. */
 	if (has_scope || run->strays)
 		watcher_start(store, run, deadline_ms, warnings);

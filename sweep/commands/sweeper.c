@@ -151,7 +151,7 @@ bool task_begin(struct task *task, const struct sweeper *sweeper, const struct c
 	task->live = live;
 	/* A full or busy database must not hold up the sweep, and the next command records them. */
 	if (live && sweeper->actor)
-		drop_ins_remember(sweeper->store, &live->config->policy, NULL);
+		drop_ins_remember(sweeper->store, NULL);
 	if (!live || !drop_ins_recall(sweeper->store, live, sweeper->report->notes, error))
 		return false;
 	task->recorded = config_recall(source->path, source->text, error);

@@ -36,11 +36,12 @@ no_witness_left() {
     leak
     configure policy.max_answer_age=100ms
     queue_for_lock 150
-    # As a daemon may, which cannot answer until its spawn has had the lock.
-    bunker_does 'usermod --comment "$call" root && table'
-    sweep_under -- --deadline 6s
-    expect_json '.probes[0].duration_ms < 3000'
-    (($(bunker_calls) > 4))
+    # As a daemon may, which cannot answer until its spawn has had the lock. Only the sweep's is OFD.
+    bunker_does 'held() { grep -q "^[0-9]*: OFDLCK.*:$(stat -c %i /etc/.pwd.lock) " /proc/locks; }' \
+        'if [[ ! -e $SCRATCH/given-up ]] && held; then' \
+        'while held; do sleep 0.02; done; touch "$SCRATCH/given-up"' fi table
+    sweep_removes --deadline 30s
+    expect_present given-up
 }
 
 @test "an account whose rewrite never took place is still the same after another tool's" {

@@ -378,7 +378,7 @@ one_of_each() {
     expect_swept 0 wanted=DELETED
 }
 
-@test "an emptied drop-in's probe is asked for as long as an orphan is watched" {
+@test "an emptied drop-in's probe is asked until the file is mended or deleted" {
     configure policy.spare_forgotten=never
     spawn tenant
     probe_drop_in second 'command = echo tenant'
@@ -387,6 +387,12 @@ one_of_each() {
     reap --enforce --only tenant
     expect_swept 0 tenant=KEPT_LIVE
     reap_after 61
+    expect_report 0 tenant=KEPT_LIVE
+    printf '# rewritten\n[scope]\n' >/etc/sweepsafe/conf.d/second.conf
+    reap
+    expect_report 0 tenant=KEPT_LIVE
+    rm /etc/sweepsafe/conf.d/second.conf
+    reap
     expect_report 0 tenant=KEPT_YOUNG
 }
 
