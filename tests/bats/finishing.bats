@@ -35,11 +35,12 @@ no_witness_left() {
 @test "a lock that is kept through a check is given up for a probe that needs it" {
     leak
     configure policy.max_answer_age=100ms
-    queue_for_lock 150
-    # As a daemon may, which cannot answer until its spawn has had the lock. Only the sweep's is OFD.
-    bunker_does 'held() { grep -q "^[0-9]*: OFDLCK.*:$(stat -c %i /etc/.pwd.lock) " /proc/locks; }' \
-        'if [[ ! -e $SCRATCH/given-up ]] && held; then' \
-        'while held; do sleep 0.02; done; touch "$SCRATCH/given-up"' fi table
+    start_program lock-in-turn 200 awaited
+    # A daemon may be unable to answer until its spawn has had the lock. Only the sweep's is OFD.
+    bunker_does 'held() { grep -q "^[0-9]*: $1.*:$(stat -c %i /etc/.pwd.lock) " /proc/locks; }' \
+        "if [[ ! -e $PWD/given-up ]]; then" \
+        "if held OFDLCK; then while held OFDLCK; do sleep 0.02; done; touch $PWD/given-up; fi" \
+        'until held POSIX; do sleep 0.005; done' fi table
     sweep_removes --deadline 30s
     expect_present given-up
 }
