@@ -28,7 +28,7 @@ expect_format() {
 
 # A command that writes, and changes nothing else.
 migrate() {
-    capture sweepsafe restore nosuch "$@"
+    capture sweepsafe restore nosuch
 }
 
 stored_rows() {
