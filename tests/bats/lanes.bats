@@ -29,12 +29,12 @@ EOF
 }
 
 # kept_by SCRIPT: a run is killed, and its command goes on as SCRIPT, which holds the lane in one
-# way alone. In it $lane is the directory, and `unlock` closes the inherited lock.
+# way alone. In it $lane is the directory, and `unlock` has the helper that holds its lock ended.
 kept_by() {
     local lane other holder
     lanes_only policy.keep_lanes=0
     write_script suite <<EOF
-unlock() { for fd in /proc/\$\$/fd/*; do fd=\${fd##*/}; if ((fd > 9 && fd != 255)); then exec {fd}<&-; fi; done; }
+unlock() { touch $SCRATCH/unlock; }
 lane=\$SWEEPSAFE_DIR
 echo "\$lane \$\$" >$SCRATCH/holding
 touch "\$lane/output"
@@ -45,6 +45,10 @@ EOF
     read -r lane holder <holding
     send KILL ci
     finish ci
+    if [[ -e unlock ]]; then
+        kill -KILL "$(find /proc/[0-9]*/fd -lname "${lane%/*}" 2>/dev/null | cut -d / -f 3 | sort -u)"
+        wait_until flock --nonblock "${lane%/*}" true
+    fi
     other=$(new_lane)
     reap --enforce
     expect_status 0
