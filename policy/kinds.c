@@ -3,8 +3,8 @@
 #include <string.h>
 
 const struct kind kinds[PART_KIND_COUNT] = {
-#define KIND(id, name, noun, role, phase, disposal, traits, ...) \
-	{ name, noun, ROLE_##role, PHASE_##phase, DISPOSAL_##disposal, traits },
+#define KIND(id, name, noun, id_type, role, phase, disposal, traits, ...) \
+	{ name, noun, ID_##id_type, ROLE_##role, PHASE_##phase, DISPOSAL_##disposal, traits },
 #include "policy/kinds.def"
 };
 

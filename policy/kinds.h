@@ -10,6 +10,19 @@ enum part_kind {
 	PART_KIND_COUNT
 };
 
+/* The member of union resource_id that a part has. With ID_NONE, it has only a name. */
+enum id_type {
+	ID_NONE,
+	ID_FILE,
+	ID_ACCOUNT,
+	ID_GROUP,
+	ID_PROCESS,
+	ID_IPC,
+	ID_NETNS,
+	ID_LINK,
+	ID_DIGEST
+};
+
 enum role {
 	ROLE_MAKES_AGENT, /* the scope has patterns for it, and it is stamped and watched */
 	ROLE_GOES_ALONG,  /* it makes no agent, but is shown and guarded with one */
@@ -33,23 +46,26 @@ enum phase {
 enum disposal { DISPOSAL_BY_REMOVER, DISPOSAL_QUARANTINED, DISPOSAL_ERASED };
 
 enum trait {
-	IS_ACCOUNT = 1 << 0,   /* its name is no path, and its stamp is its uid */
-	IS_HOME = 1 << 1,      /* another one means another agent; a run's own is purged early */
+	IS_ACCOUNT = 1 << 0,   /* its name is an account's */
+	IS_HOME = 1 << 1,      /* it is an account's home directory */
 	IS_REWRITTEN = 1 << 2, /* a write to it counts as making it */
 	IS_REMADE = 1 << 3,    /* a daemon deletes it, and makes it again for the same agent */
 	IS_BY_OWNER = 1 << 4,  /* only its uid ties it to the agent, which is whole without it */
-	IS_PROCESS = 1 << 5,   /* its name is its pid, and its stamp its start */
-	IS_GROUP = 1 << 6,     /* its stamp is its gid */
+	IS_PROCESS = 1 << 5,   /* its name is its pid */
+	IS_GROUP = 1 << 6,     /* its name is a group's */
 	IS_DEFINED = 1 << 7,   /* a [part NAME] section says what it is, and it has no dates */
 	IS_REMNANT = 1 << 8,   /* it stands in for the parts of an agent that has none left */
 	IS_ENGINES =
 		1 << 9, /* a container engine keeps it, and it goes only if its kind is named */
 	IS_VOLUME_DATA = 1 << 10, /* it is the directory that holds a volume's data */
+	/* A home or scratch files: another one means another maker. A run's own is purged early. */
+	IS_USER_DATA = 1 << 11,
 };
 
 extern const struct kind {
 	const char *name; /* in reports, the configuration and the database */
 	const char *noun;
+	enum id_type id_type;
 	enum role role;
 	enum phase phase;
 	enum disposal disposal;

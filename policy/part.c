@@ -20,8 +20,12 @@ const char *part_kind_name(const struct part *part)
 
 bool part_is_same(const struct part *one, const struct part *other)
 {
-	return one->inode == other->inode &&
-	       (!one->born_ns || !other->born_ns || one->born_ns == other->born_ns);
+	return resource_id_is_same(&one->id, &other->id);
+}
+
+gint64 part_born_ns(const struct part *part)
+{
+	return kinds[part->kind].id_type == ID_FILE ? part->id.file.born_ns : 0;
 }
 
 static const struct part *labelled_find(const GArray *parts, const char *label, const char *name)
@@ -49,13 +53,14 @@ gint64 parts_uid(const GArray *parts)
 {
 	const struct part *account = parts_with(parts, IS_ACCOUNT);
 
-	return account ? account->inode : -1;
+	return account ? account->id.account.uid : -1;
 }
 
 char *part_stamp_text(const struct part *part)
 {
 	return g_strdup_printf("%" G_GINT64_FORMAT ":%" G_GINT64_FORMAT ":%" G_GINT64_FORMAT,
-			       part->inode, part->born_ns, part->changed_ns);
+			       part->id.stamp.number, part->id.stamp.generation,
+			       part->id.stamp.revision);
 }
 
 void parts_put(GArray *parts, const struct part *part)
@@ -83,7 +88,8 @@ GArray *parts_join(const GArray *one, const GArray *other)
 
 static bool part_is_untouched(const struct part *was, const struct part *part)
 {
-	bool rewritten = was->changed_ns && part->changed_ns && was->changed_ns != part->changed_ns;
+	bool rewritten = was->id.stamp.revision && part->id.stamp.revision &&
+			 was->id.stamp.revision != part->id.stamp.revision;
 
 	return part_is_same(was, part) && !rewritten;
 }
@@ -113,8 +119,8 @@ const struct part *parts_replaced(const GArray *earlier, const GArray *now)
 
 const struct part *parts_other_home(const GArray *earlier, const GArray *now)
 {
-	const struct part *home = parts_with(now, IS_HOME);
-	const struct part *was = parts_with(earlier, IS_HOME);
+	const struct part *home = parts_with(now, IS_USER_DATA);
+	const struct part *was = parts_with(earlier, IS_USER_DATA);
 
 	return home && was && !part_is_same(home, was) ? home : NULL;
 }
@@ -139,10 +145,11 @@ char *parts_format(const GArray *parts)
 		const struct part *part = PART_AT(parts, i);
 		g_autofree char *name = g_strescape(part->name, NULL);
 
-		g_string_append_printf(
-			text,
-			"%s %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s\n",
-			kinds[part->kind].name, part->inode, part->born_ns, part->changed_ns, name);
+		g_string_append_printf(text,
+				       "%s %" G_GINT64_FORMAT " %" G_GINT64_FORMAT
+				       " %" G_GINT64_FORMAT " %s\n",
+				       kinds[part->kind].name, part->id.stamp.number,
+				       part->id.stamp.generation, part->id.stamp.revision, name);
 	}
 	return g_string_free(text, false);
 }
@@ -160,8 +167,9 @@ static bool part_parse(const char *line, GArray *parts)
 	if (g_strv_length(fields) != 5)
 		return false;
 	part.kind = kind_named(fields[0]);
-	if (part.kind == PART_KIND_COUNT || !number_parse(fields[1], &part.inode) ||
-	    !number_parse(fields[2], &part.born_ns) || !number_parse(fields[3], &part.changed_ns))
+	if (part.kind == PART_KIND_COUNT || !number_parse(fields[1], &part.id.stamp.number) ||
+	    !number_parse(fields[2], &part.id.stamp.generation) ||
+	    !number_parse(fields[3], &part.id.stamp.revision))
 		return false;
 	part.name = g_strcompress(fields[4]);
 	g_array_append_val(parts, part);

@@ -1,6 +1,7 @@
 /* One part of an agent, stamped so that it can be told from a later one with the same name. */
 #pragma once
 
+#include "policy/resource_id.h"
 #include "policy/scope.h"
 #include "policy/verdict.h"
 
@@ -10,10 +11,7 @@ struct part {
 	enum part_kind kind;
 	char *name; /* the account's name, or the path as the scope spells it */
 
-	/* The stamp. It has no device number, since those may change at a reboot. */
-	gint64 inode;	   /* of an account, its uid */
-	gint64 born_ns;	   /* 0 if the file system does not say */
-	gint64 changed_ns; /* a key's ctime; 0 for the rest, whose contents may change freely */
+	union resource_id id; /* kinds[kind].id_type says which member */
 
 	/* Wall-clock times, 0 if unknown. These and the rest are not stored with a stamp. */
 	gint64 placed_ns; /* made, rewritten or moved here */
@@ -33,6 +31,9 @@ const char *part_kind_name(const struct part *part);
 /* The same thing, though perhaps rewritten. */
 bool part_is_same(const struct part *one, const struct part *other);
 
+/* When a file was made. 0 if that is unknown, or if the part is no file. */
+gint64 part_born_ns(const struct part *part);
+
 /* Its stamp as one word, for reports. */
 char *part_stamp_text(const struct part *part);
 
@@ -51,12 +52,12 @@ gint64 parts_uid(const GArray *parts);
 const struct part *parts_changed(const GArray *earlier, const GArray *now);
 /* The first that is new or replaced. Unlike a rewrite, a rename there and back does not count. */
 const struct part *parts_replaced(const GArray *earlier, const GArray *now);
-/* The home of `now`, if `earlier` had a different one. */
+/* The IS_USER_DATA part of `now`, such as a home, if `earlier` had a different one. */
 const struct part *parts_other_home(const GArray *earlier, const GArray *now);
 /* Whether some file or directory is the same thing in both. */
 bool parts_overlap(const GArray *one, const GArray *other);
 
-/* The stored form: a line for each, "KIND INODE BORN CHANGED NAME", the name in C escapes. */
+/* The stored form: a line for each, its kind, its stamp, and its name in C escapes. */
 char *parts_format(const GArray *parts);
 /* NULL if the text is damaged. */
 GArray *parts_parse(const char *text);

@@ -8,7 +8,7 @@ void successor_compare(struct signs *signs, const GArray *earlier, const GArray 
 
 	signs->present = now->len > 0;
 	signs->has_account = account;
-	signs->had_home = parts_with(earlier, IS_HOME);
+	signs->had_home = parts_with(earlier, IS_USER_DATA);
 	signs->other_account = old_account && !(account && part_is_same(account, old_account));
 	signs->other_home = parts_other_home(earlier, now);
 	signs->changed = parts_changed(earlier, now);
@@ -18,7 +18,10 @@ void successor_compare(struct signs *signs, const GArray *earlier, const GArray 
 	signs->overlap = parts_overlap(earlier, now);
 }
 
-/* A person's word outweighs a doubt, but not a stranger's account or files. */
+/*
+ * `restore` goes ahead when the evidence is unclear. It refuses if another account now has the name
+ * or the paths.
+ */
 static bool stands_in_the_way(const struct signs *signs)
 {
 	/* Its own account, never deleted or put back since, which its daemon may be using again. */

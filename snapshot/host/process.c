@@ -82,7 +82,7 @@ enum answer process_read(pid_t pid, struct process *process)
 struct process process_of_part(const struct part *part)
 {
 	return (struct process){ .pid = (pid_t)g_ascii_strtoll(part->name, NULL, 10),
-				 .start_ms = part->born_ns };
+				 .start_ms = part->id.process.start_ms };
 }
 
 bool process_may_run(const struct process *process)

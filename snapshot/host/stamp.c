@@ -15,7 +15,7 @@ static enum answer covered_stamp(struct part *part, int dir_fd, const char *entr
 
 	for (const struct dirent *found; directory && (found = readdir(directory));) {
 		if (g_str_equal(found->d_name, entry)) {
-			part->inode = (gint64)found->d_ino;
+			part->id.file.inode = (gint64)found->d_ino;
 			return ANSWER_YES;
 		}
 	}
@@ -34,12 +34,14 @@ enum answer part_stamp(struct part *part, int dir_fd, const char *entry)
 		return covered_stamp(part, dir_fd, entry);
 
 	gint64 ctime_ns = place_time_ns(status.stx_ctime);
-	part->inode = (gint64)status.stx_ino;
-	part->born_ns = status.stx_mask & STATX_BTIME ? place_time_ns(status.stx_btime) : 0;
-	part->changed_ns = kind_is(part->kind, IS_REWRITTEN) && !part->is_directory ? ctime_ns : 0;
+	part->id.file.inode = (gint64)status.stx_ino;
+	part->id.file.born_ns = status.stx_mask & STATX_BTIME ? place_time_ns(status.stx_btime) : 0;
+	part->id.file.changed_ns =
+		kind_is(part->kind, IS_REWRITTEN) && !part->is_directory ? ctime_ns : 0;
 	/* Writing inside sets ctime and mtime together. A rename or a chown sets ctime alone. */
-	bool only_written = !part->changed_ns && ctime_ns == place_time_ns(status.stx_mtime);
-	part->placed_ns = only_written && part->born_ns ? part->born_ns : ctime_ns;
+	bool only_written =
+		!part->id.file.changed_ns && ctime_ns == place_time_ns(status.stx_mtime);
+	part->placed_ns = only_written && part->id.file.born_ns ? part->id.file.born_ns : ctime_ns;
 	return ANSWER_YES;
 }
 

@@ -10,7 +10,7 @@ OBSERVER(account_observe)
 		return true;
 	parts_put(found, &(struct part){ .kind = kind,
 					 .name = (char *)account->name,
-					 .inode = account->uid });
+					 .id.account.uid = account->uid });
 	return !account->malformed ||
 	       fault(error,
 		     "line %u of " ACCOUNTS_PATH " is malformed or repeated; mend it with vipw",

@@ -34,7 +34,7 @@ static gint64 column_read(char *line, int column)
 
 static void object_add(GArray *all, gint64 uid, gint64 changed_ns, char *name)
 {
-	struct part part = { .name = name, .born_ns = changed_ns, .owner = (uid_t)uid };
+	struct part part = { .name = name, .id.ipc.changed_ns = changed_ns, .owner = (uid_t)uid };
 
 	g_array_append_val(all, part);
 }

@@ -3,7 +3,7 @@
 
 #include "snapshot/kinds/observer.h"
 
-/* All of them, as parts: "shm ID", its owner, and its ctime in born_ns. */
+/* All of them, as parts: "shm ID", its owner, and id.ipc. */
 const GArray *ipc_objects(struct host_view *host_view, GError **error);
 
 /* The POSIX message queues as a directory, whether or not they are mounted. -1 if out of reach. */

@@ -11,7 +11,7 @@ bool observe(struct host_view *host_view, enum part_kind kind, const struct subj
 	     GArray *found, GError **error)
 {
 	static kind_observer *const observers[] = {
-#define KIND(id, name, noun, role, phase, disposal, traits, observer, remover) observer,
+#define KIND(id, name, noun, id_type, role, phase, disposal, traits, observer, remover) observer,
 #include "policy/kinds.def"
 	};
 

@@ -27,7 +27,7 @@ typedef OBSERVER(kind_observer);
 /* Calls the observer of the kind. */
 kind_observer observe;
 /* no_observer is for things that come and go so fast that the remover has to look for itself. */
-#define KIND(id, name, noun, role, phase, disposal, traits, observer, remover) \
+#define KIND(id, name, noun, id_type, role, phase, disposal, traits, observer, remover) \
 	kind_observer observer;
 #include "policy/kinds.def"
 #undef KIND

@@ -41,7 +41,7 @@ bool deleted_account_covers(const struct deleted_account *deleted_account,
 {
 	gint64 date_ms =
 		kind_is(remnant->kind, IS_PROCESS)
-			? remnant->born_ns
+			? remnant->id.process.start_ms
 			: remnant->placed_ns / NS_PER_MS - clock_wall_ms() + clock_boot_ms();
 
 	return date_ms >= deleted_account->born_ms - SLACK_MS &&
@@ -135,7 +135,7 @@ static void process_note(const struct process *process, enum standing standing,
 	if (standing == STANDING_AGENTS)
 		parts_put(found, &(struct part){ .kind = kind_with(IS_REMNANT | IS_PROCESS),
 						 .name = name,
-						 .born_ns = process->start_ms });
+						 .id.process.start_ms = process->start_ms });
 }
 
 static bool deleted_account_add(struct search *search,
@@ -226,7 +226,7 @@ static enum answer remnant_restamp(const struct scope *scope, struct part *remna
 	if (runs != ANSWER_YES)
 		return runs;
 	*uid = process.uid;
-	return process.start_ms == remnant->born_ns ? ANSWER_YES : ANSWER_NO;
+	return process.start_ms == remnant->id.process.start_ms ? ANSWER_YES : ANSWER_NO;
 }
 
 struct agent *remnants_observe_again(struct host_view *host_view, const char *id,

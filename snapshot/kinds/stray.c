@@ -14,7 +14,8 @@
 
 const struct lister *const listers[PART_KIND_COUNT] = {
 #define KIND(...)
-#define STRAY(id, name, noun, phase, disposal, traits, lister, remover) [PART_##id] = &(lister),
+#define STRAY(id, name, noun, id_type, phase, disposal, traits, lister, remover) \
+	[PART_##id] = &(lister),
 #include "policy/kinds.def"
 };
 
@@ -66,12 +67,10 @@ struct agent *stray_or_agent_observe(struct host_view *host_view, const char *id
 	return g_steal_pointer(&stray->agent);
 }
 
-void stray_stamp(struct stray *stray, const char *name, gint64 inode, gint64 born_ns)
+void stray_stamp(struct stray *stray, const char *name, union resource_id id)
 {
-	parts_put(stray->agent->parts, &(struct part){ .kind = stray->kind,
-						       .name = (char *)name,
-						       .inode = inode,
-						       .born_ns = born_ns });
+	parts_put(stray->agent->parts,
+		  &(struct part){ .kind = stray->kind, .name = (char *)name, .id = id });
 }
 
 bool stray_is_going(const struct stray_view *stray_view, const char *kind, const char *key)

@@ -71,7 +71,7 @@ struct lister {
 /* NULL for a kind that is no stray. */
 extern const struct lister *const listers[PART_KIND_COUNT];
 #define KIND(...)
-#define STRAY(id, name, noun, phase, disposal, traits, lister_name, remover) \
+#define STRAY(id, name, noun, id_type, phase, disposal, traits, lister_name, remover) \
 	extern const struct lister lister_name;
 #include "policy/kinds.def"
 #undef KIND
@@ -87,7 +87,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stray, stray_free)
 struct agent *stray_or_agent_observe(struct host_view *host_view, const char *id, GError **error);
 
 /* For the listers. */
-void stray_stamp(struct stray *stray, const char *name, gint64 inode, gint64 born_ns);
+void stray_stamp(struct stray *stray, const char *name, union resource_id id);
 bool stray_is_going(const struct stray_view *stray_view, const char *kind, const char *key);
 /* Whether the mount, or one above it, goes before this stray. */
 bool stray_mount_is_going(const struct stray_view *stray_view, const char *target);

@@ -49,11 +49,11 @@ static STRAY_FACT(has_anothers_home)
 {
 	const struct part *home = parts_with(stray->agent->parts, IS_HOME);
 
-	if (!home || (home->born_ns && !stray_date_is_old(stray_view, home->born_ns)))
+	if (!home || (part_born_ns(home) && !stray_date_is_old(stray_view, part_born_ns(home))))
 		return home ? stray_path_holds_anothers(stray_view, home->name, why) : ANSWER_NO;
 	*why = g_strdup_printf("its home %s %s older than the run, and the uid's next owner would "
 			       "get it",
-			       home->name, home->born_ns ? "is" : "has no date and may be");
+			       home->name, part_born_ns(home) ? "is" : "has no date and may be");
 	return ANSWER_YES;
 }
 

@@ -83,8 +83,9 @@ static char *guard_find(enum sort sort, const json_t *object)
 static void data_observe(struct stray *stray, const json_t *volume, const char *name,
 			 const char *directory)
 {
-	struct part part = { .kind = kind_with(sort_is_random_name(name) ? IS_VOLUME_DATA | IS_HOME
-									 : IS_VOLUME_DATA) };
+	struct part part = { .kind = kind_with(sort_is_random_name(name)
+						       ? IS_VOLUME_DATA | IS_USER_DATA
+						       : IS_VOLUME_DATA) };
 	g_autofree char *data = NULL;
 
 	if (!stray->guard)
@@ -106,7 +107,7 @@ static bool docker_observe(struct engines *engines, struct stray *stray, const c
 	if (!json_is_object(object))
 		return object;
 	volume_stamp(directory, &part);
-	stray_stamp(stray, stray->agent->id, part.inode, part.born_ns);
+	stray_stamp(stray, stray->agent->id, part.id);
 	stray_name(stray, engine, word, sort_name(object));
 	stray->guard = guard_find(sort, object);
 	stray->by_proxy = true;
@@ -135,7 +136,7 @@ static bool podman_observe(struct engines *engines, struct stray *stray, const c
 	/* Buildah and CRI-O keep their containers in the same place. */
 	if (!object || (sort == SORT_CONTAINER && json_is_null(object)))
 		return object;
-	stray_stamp(stray, stray->agent->id, part.inode, part.born_ns);
+	stray_stamp(stray, stray->agent->id, part.id);
 	stray_name(stray, ADDRESS_PODMAN, word, sort == SORT_CONTAINER ? sort_name(object) : word);
 	stray->guard = guard_find(sort, object);
 	if (sort == SORT_VOLUME) {

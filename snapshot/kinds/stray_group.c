@@ -35,7 +35,7 @@ static STRAY_OBSERVE(group_observe)
 	if (!row || private_gid || host_view_name_is_agents(stray_view->host_view, stray->key))
 		return files;
 	g_ascii_string_to_signed(gid, 10, 0, G_MAXUINT32, &number, NULL);
-	stray_stamp(stray, stray->key, number, 0);
+	stray_stamp(stray, stray->key, (union resource_id){ .group.gid = number });
 	if (number >= 0 && number < MAX(stray_view->min_uid, 1))
 		stray->guard = g_strdup_printf("gid %s is a system group's (min_uid)", gid);
 	else if (rows_with(files, FILE_GROUP, FIELD_ID, gid)->len > 1)
@@ -65,7 +65,7 @@ static char *member_that_stays(const struct stray_view *stray_view,
 static STRAY_FACT(group_is_in_use)
 {
 	struct host_view *host_view = stray_view->host_view;
-	gid_t number = (gid_t)PART_AT(stray->agent->parts, 0)->inode;
+	gid_t number = (gid_t)PART_AT(stray->agent->parts, 0)->id.group.gid;
 	g_autoptr(GError) error = NULL;
 	const struct account_files *files = files_of(host_view, &error);
 	const GArray *pids =

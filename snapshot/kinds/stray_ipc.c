@@ -25,7 +25,7 @@ static STRAY_OBSERVE(object_observe)
 	const struct part *object = all ? parts_find(all, stray->key) : NULL;
 
 	if (object && !host_view_agent_with_uid(stray_view->host_view, object->owner))
-		stray_stamp(stray, stray->key, 0, object->born_ns);
+		stray_stamp(stray, stray->key, object->id);
 	return all;
 }
 

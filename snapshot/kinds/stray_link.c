@@ -21,7 +21,7 @@ static STRAY_OBSERVE(link_observe)
 	unsigned index = if_nametoindex(stray->key);
 
 	if (index)
-		stray_stamp(stray, stray->key, index, 0);
+		stray_stamp(stray, stray->key, (union resource_id){ .link.index = index });
 	return true;
 }
 

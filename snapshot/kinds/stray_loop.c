@@ -34,7 +34,7 @@ static STRAY_OBSERVE(loop_observe)
 
 	if (!file || !g_str_equal(key, stray->key))
 		return true;
-	stray_stamp(stray, key, g_str_hash(file), 0);
+	stray_stamp(stray, key, (union resource_id){ .digest.hash = g_str_hash(file) });
 	stray->label = g_strdup_printf("%s (%s)", device, file);
 	stray->aliases = g_strdupv((char *[]){ device, file, NULL });
 	stray->rests_on = g_steal_pointer(&file);

@@ -40,7 +40,8 @@ static STRAY_OBSERVE(mount_observe)
 	g_ptr_array_add(below, NULL);
 	stray->aliases = (char **)g_ptr_array_free(below, false);
 	if (stack) {
-		stray_stamp(stray, stray->key, (gint64)(stack >> 1), 0);
+		stray_stamp(stray, stray->key,
+			    (union resource_id){ .digest.hash = (gint64)(stack >> 1) });
 		stray->rests_on = g_strdup(stray->key);
 	}
 	return mounts;

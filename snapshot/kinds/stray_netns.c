@@ -19,7 +19,10 @@ static STRAY_OBSERVE(netns_observe)
 
 	if (!place_stat(AT_FDCWD, path, &status))
 		return errno == ENOENT || fault_errno(error, "cannot examine %s", path);
-	stray_stamp(stray, path, (gint64)status.stx_ino, place_time_ns(status.stx_ctime));
+	stray_stamp(
+		stray, path,
+		(union resource_id){ .netns = { .inode = (gint64)status.stx_ino,
+						.changed_ns = place_time_ns(status.stx_ctime) } });
 	return true;
 }
 
@@ -28,7 +31,7 @@ static STRAY_FACT(netns_is_in_use)
 	const struct part *file = PART_AT(stray->agent->parts, 0);
 	g_autoptr(GError) error = NULL;
 	const GArray *pids = host_view_pids(stray_view->host_view, PROCESS_BY_NETNS,
-					    (guint64)file->inode, &error);
+					    (guint64)file->id.netns.inode, &error);
 
 	if (!pids) {
 		*why = g_strdup(error->message);

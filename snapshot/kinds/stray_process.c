@@ -22,7 +22,7 @@ static STRAY_OBSERVE(process_observe)
 	if (process_read((pid_t)g_ascii_strtoll(stray->key, NULL, 10), &process) != ANSWER_YES ||
 	    process.start_ms < stray_view->since_boot_ms - TICK_MS || process_is_kernels(&process))
 		return true;
-	stray_stamp(stray, stray->key, 0, process.start_ms);
+	stray_stamp(stray, stray->key, (union resource_id){ .process.start_ms = process.start_ms });
 	stray->label = sockets_label(host_view_sockets(stray_view->host_view), &process);
 	return true;
 }

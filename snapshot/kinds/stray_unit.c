@@ -26,7 +26,8 @@ static STRAY_OBSERVE(service_observe)
 	g_autofree char *invocation = g_file_read_link(link, NULL);
 
 	if (invocation)
-		stray_stamp(stray, stray->key, g_str_hash(invocation), 0);
+		stray_stamp(stray, stray->key,
+			    (union resource_id){ .digest.hash = g_str_hash(invocation) });
 	return true;
 }
 

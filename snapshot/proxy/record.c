@@ -123,8 +123,7 @@ static void made_save(enum sort sort, const char *word, const struct part *stamp
 	LOCKED(&record->store_lock);
 
 	trace->by_run = true;
-	trace->inode = stamp->inode;
-	trace->born_ns = stamp->born_ns;
+	trace->id = stamp->id;
 	trace->made_by = g_strdupv(client->made_by);
 	g_array_append_vals(trace->makers, client->makers->data, client->makers->len);
 	store_set_deadline(record->store, clock_boot_ms() + PATIENCE_MS);

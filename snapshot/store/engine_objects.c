@@ -17,8 +17,8 @@ GArray *engine_leaks_list(struct store *store, GError **error)
 
 	while (sql_row(store, rows)) {
 		struct part leak = { .name = sql_text(rows, 0),
-				     .inode = sqlite3_column_int64(rows, 1),
-				     .born_ns = sqlite3_column_int64(rows, 2) };
+				     .id.file.inode = sqlite3_column_int64(rows, 1),
+				     .id.file.born_ns = sqlite3_column_int64(rows, 2) };
 
 		g_array_append_val(leaks, leak);
 	}
@@ -29,7 +29,8 @@ GArray *engine_leaks_list(struct store *store, GError **error)
 
 bool engine_leaks_have(struct store *store, const struct part *leak)
 {
-	bool found = SQL_DO(store, "SELECT 1 " THIS_LEAK, leak->name, leak->inode, leak->born_ns);
+	bool found = SQL_DO(store, "SELECT 1 " THIS_LEAK, leak->name, leak->id.file.inode,
+			    leak->id.file.born_ns);
 
 	return sql_finish(store, NULL) && found;
 }
@@ -37,12 +38,12 @@ bool engine_leaks_have(struct store *store, const struct part *leak)
 void engine_leaks_add(struct store *store, const struct part *leak)
 {
 	SQL_DO(store, "INSERT OR REPLACE INTO engine_leak VALUES (?, ?, ?)", leak->name,
-	       leak->inode, leak->born_ns);
+	       leak->id.file.inode, leak->id.file.born_ns);
 }
 
 void engine_leaks_delete(struct store *store, const struct part *leak)
 {
-	SQL_DO(store, "DELETE " THIS_LEAK, leak->name, leak->inode, leak->born_ns);
+	SQL_DO(store, "DELETE " THIS_LEAK, leak->name, leak->id.file.inode, leak->id.file.born_ns);
 }
 
 void engine_names_add(struct store *store, const char *name, const char *id)

@@ -17,9 +17,9 @@ bool sightings_find(struct store *store, struct sighting *sighting, bool *known,
 
 	*known = sql_row(store, row);
 	if (*known) {
-		sighting->stamp.inode = sqlite3_column_int64(row, 0);
-		sighting->stamp.born_ns = sqlite3_column_int64(row, 1);
-		sighting->stamp.changed_ns = sqlite3_column_int64(row, 2);
+		sighting->stamp.id.stamp.number = sqlite3_column_int64(row, 0);
+		sighting->stamp.id.stamp.generation = sqlite3_column_int64(row, 1);
+		sighting->stamp.id.stamp.revision = sqlite3_column_int64(row, 2);
 		sighting->born_ms = sqlite3_column_int64(row, 3);
 		sighting->unchanged_ms = sqlite3_column_int64(row, 4);
 		sighting->unlisted_ms = sqlite3_column_int64(row, 5);
@@ -33,9 +33,10 @@ bool sightings_find(struct store *store, struct sighting *sighting, bool *known,
 void sightings_save(struct store *store, const struct sighting *sighting)
 {
 	SQL_DO(store, "INSERT OR REPLACE INTO sighting VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-	       sighting->stamp.name, sighting->stamp.inode, sighting->stamp.born_ns,
-	       sighting->stamp.changed_ns, sighting->born_ms, sighting->unchanged_ms,
-	       sighting->unlisted_ms, sighting->listed, sighting->stamp.activity);
+	       sighting->stamp.name, sighting->stamp.id.stamp.number,
+	       sighting->stamp.id.stamp.generation, sighting->stamp.id.stamp.revision,
+	       sighting->born_ms, sighting->unchanged_ms, sighting->unlisted_ms, sighting->listed,
+	       sighting->stamp.activity);
 }
 
 void sightings_forget(struct store *store, const char *part_name)

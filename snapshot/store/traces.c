@@ -30,7 +30,7 @@ bool trace_find_process(const struct trace *trace, struct process *process)
 {
 	return trace->by_run && !trace->by_other &&
 	       process_read((pid_t)g_ascii_strtoll(trace->name, NULL, 10), process) == ANSWER_YES &&
-	       process->start_ms == trace->born_ns;
+	       process->start_ms == trace->id.process.start_ms;
 }
 
 void traces_save(struct store *store, const struct run *run, const struct trace *trace)
@@ -41,8 +41,9 @@ void traces_save(struct store *store, const struct run *run, const struct trace 
 	SQL_DO(store,
 	       "INSERT OR REPLACE INTO trace SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?"
 	       " FROM run WHERE serial = ?1 AND state != 'closed'",
-	       run->serial, trace->kind, trace->name, trace->inode, trace->born_ns, trace->by_run,
-	       trace->by_other, made_by, trace->mark, makers);
+	       run->serial, trace->kind, trace->name, trace->id.stamp.number,
+	       trace->id.stamp.generation, trace->by_run, trace->by_other, made_by, trace->mark,
+	       makers);
 }
 
 void traces_delete(struct store *store, const struct run *run, const char *kind, const char *name)
@@ -56,8 +57,8 @@ static struct trace *trace_read(struct store *store, sqlite3_stmt *row)
 	struct trace *trace = trace_new((const char *)sqlite3_column_text(row, 0),
 					(const char *)sqlite3_column_text(row, 1));
 
-	trace->inode = sqlite3_column_int64(row, 2);
-	trace->born_ns = sqlite3_column_int64(row, 3);
+	trace->id.stamp.number = sqlite3_column_int64(row, 2);
+	trace->id.stamp.generation = sqlite3_column_int64(row, 3);
 	trace->by_run = sqlite3_column_int(row, 4);
 	trace->by_other = sqlite3_column_int(row, 5);
 	trace->made_by = sql_lines(row, 6);
@@ -99,18 +100,18 @@ bool traces_find(struct store *store, const struct run *run, const char *kind, c
 }
 
 bool traces_show_anothers(struct store *store, const struct run *run, const char *kind,
-			  const char *name, gint64 inode, gint64 born_ns)
+			  const char *name, const struct stamp *stamp)
 {
 	bool found =
 		SQL_DO(store,
 		       "SELECT 1 FROM trace WHERE kind = ? AND name = ? AND by_run AND run != ?"
 		       " AND inode = ? AND born_ns = ?",
-		       kind, name, run->serial, inode, born_ns);
+		       kind, name, run->serial, stamp->number, stamp->generation);
 
 	return sql_finish(store, NULL) && found;
 }
 
 struct process trace_process(const struct trace *trace)
 {
-	return process_of_part(&(struct part){ .name = trace->name, .born_ns = trace->born_ns });
+	return process_of_part(&(struct part){ .name = trace->name, .id = trace->id });
 }

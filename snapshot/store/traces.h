@@ -8,26 +8,23 @@
 
 #include "snapshot/store/runs.h"
 
-/* The kinds. Each comment gives the name, then `inode` and `born_ns`. */
-#define TRACE_PROCESS "process" /* the pid; 0; its start_ms */
-#define TRACE_TMP "tmp"		/* the path; the stamp of what is beneath any mount */
+/* The kinds. Each comment gives the name, and the member of the trace that is set. */
+#define TRACE_PROCESS "process" /* the pid; id.process */
+#define TRACE_TMP "tmp"		/* the path; id.file, of what is beneath any mount */
 #define TRACE_HOME "home"	/* the same, at the top of /home */
 #define TRACE_EXTRA "extra"	/* the same, for a scope's `extra` */
-#define TRACE_NETNS "netns"	/* the name; the namespace's inode and ctime */
-#define TRACE_ACCOUNT "account" /* the name; the uid; g_str_hash() of its row */
-#define TRACE_GROUP "group"	/* the name; the gid; the same */
-#define TRACE_MOUNT \
-	"mount" /* the path; the id of its top mount; 0. It says only that it was seen */
-/* ""; a wall time up to which it has seen all; one by which it will have ended or told again. */
-#define TRACE_WATCH "watch"
-#define TRACE_FILES "files" /* /etc/passwd or /etc/group; its inode and ctime when last read */
-#define TRACE_IPC "ipc"	    /* "shm ID"; 0; its ctime when first seen */
+#define TRACE_NETNS "netns"	/* the name; id.netns */
+#define TRACE_ACCOUNT "account" /* the name; row */
+#define TRACE_GROUP "group"	/* the name; row */
+#define TRACE_MOUNT "mount"	/* the path; mount_id. It says only that it was seen */
+#define TRACE_WATCH "watch"	/* ""; watch */
+#define TRACE_FILES "files"	/* /etc/passwd or /etc/group; last_read */
+#define TRACE_IPC "ipc"		/* "shm ID"; id.ipc, as first seen */
 /* A path; `mark` says why its maker's proof has a gap. With the name "", events were lost. */
 #define TRACE_GAP "gap"
-/* A path or a segment; 0; a wall time up to which all writes to it are the run's. A sweep saves it.
- */
+/* A path or a segment; watch.until_ns, up to which all writes to it are the run's. From a sweep. */
 #define TRACE_ACCOUNTED "accounted"
-#define TRACE_UID "uid"		  /* an agent's id; its uid; the wall time of its going, or 0 */
+#define TRACE_UID "uid"		  /* an agent's id; tenure */
 #define TRACE_AGENT "agent"	  /* an agent's id; proves nothing, and only says who made it */
 #define TRACE_ENGINE "engine"	  /* the socket of the run's Docker; proves nothing */
 #define TRACE_INDIRECT "indirect" /* a stray's id; a client in a container may have made it */
@@ -39,7 +36,24 @@
 
 typedef struct trace {
 	char *kind, *name;
-	gint64 inode, born_ns;
+	/* Its kind says which. Only the number and the generation of id.stamp are stored. */
+	union {
+		union resource_id id;
+		struct {
+			gint64 id, hash; /* the uid or gid, and g_str_hash() of the whole row */
+		} row;
+		struct {
+			gint64 uid, deleted_ns; /* a wall time; 0 while the account exists */
+		} tenure;
+		struct {
+			gint64 seen_ns;	 /* the watcher has seen all up to this wall time */
+			gint64 until_ns; /* by this one, it will have ended or reported again */
+		} watch;
+		struct {
+			gint64 inode, changed_ns;
+		} last_read;
+		gint64 mount_id; /* of the top mount */
+	};
 	bool by_run;	/* the owner or a descendant made it */
 	bool by_other;	/* somebody else did, or had a hand in it */
 	char **made_by; /* the commands from the job down to the maker, or NULL */
@@ -69,4 +83,4 @@ bool traces_find(struct store *store, const struct run *run, const char *kind, c
 		 struct trace **trace, GError **error);
 /* Whether another run is known to have made the thing with that stamp. */
 bool traces_show_anothers(struct store *store, const struct run *run, const char *kind,
-			  const char *name, gint64 inode, gint64 born_ns);
+			  const char *name, const struct stamp *stamp);

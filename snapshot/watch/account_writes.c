@@ -142,8 +142,7 @@ static struct trace *trace_copy(const struct trace *trace, const char *kind, con
 	struct trace *copy = origin_trace(&origin, kind, name);
 
 	copy->by_other = trace->by_other;
-	copy->inode = trace->inode;
-	copy->born_ns = trace->born_ns;
+	copy->row = trace->row;
 	return copy;
 }
 
@@ -161,7 +160,7 @@ static void trace_publish(struct account_writes *account_writes, const struct tr
 	if (id) {
 		struct trace *uid = trace_copy(trace, TRACE_UID, id);
 
-		uid->born_ns = gone ? clock_read_ns(CLOCK_REALTIME) : 0;
+		uid->tenure.deleted_ns = gone ? clock_read_ns(CLOCK_REALTIME) : 0;
 		trace_queue_put(account_writes->queue, uid);
 	}
 }
@@ -231,8 +230,8 @@ static void row_add(struct account_writes *account_writes, const char *name, con
 	struct trace *trace = origin_trace(
 		writer && writer->ours == ANSWER_YES && is_old ? NULL : writer, NULL, name);
 
-	trace->inode = row_id(row);
-	trace->born_ns = g_str_hash(row);
+	trace->row.id = row_id(row);
+	trace->row.hash = g_str_hash(row);
 	g_hash_table_replace(account_writes->traces, trace->name, trace);
 	trace_publish(account_writes, trace, false);
 }
@@ -244,8 +243,8 @@ static void row_change(struct account_writes *account_writes, const char *name, 
 
 	if (!trace)
 		return;
-	trace->inode = row_id(row);
-	trace->born_ns = g_str_hash(row);
+	trace->row.id = row_id(row);
+	trace->row.hash = g_str_hash(row);
 	trace->by_run &= writer != NULL;
 	trace->by_other |= writer && writer->ours == ANSWER_NO;
 	trace_publish(account_writes, trace, false);
@@ -320,8 +319,8 @@ static void file_publish(struct account_writes *account_writes)
 {
 	struct trace *trace = trace_new(TRACE_FILES, account_writes->spec.path);
 
-	trace->inode = account_writes->inode;
-	trace->born_ns = account_writes->changed_ns;
+	trace->last_read.inode = account_writes->inode;
+	trace->last_read.changed_ns = account_writes->changed_ns;
 	trace_queue_put(account_writes->queue, trace);
 }
 

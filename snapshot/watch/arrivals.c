@@ -197,8 +197,8 @@ static void arrival_stamp(struct arrival *arrival, const char *name, int dir_fd,
 		return;
 	if (place_is_mount(&status)) {
 		arrival->exists = part_stamp_beneath(&part, dir_fd, name) == ANSWER_YES;
-		arrival->stamp = (struct file_stamp){ part.inode, part.born_ns };
-		arrival->dated_ns = part.born_ns;
+		arrival->stamp = (struct file_stamp){ part.id.file.inode, part.id.file.born_ns };
+		arrival->dated_ns = part.id.file.born_ns;
 		return;
 	}
 	arrival->stamp.inode = (gint64)status.stx_ino;

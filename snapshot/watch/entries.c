@@ -284,8 +284,8 @@ static void entry_save(const struct entries *entries, const struct entry *entry,
 	g_autofree char *name = entry_trace_name(entries, entry);
 	g_autoptr(Trace) trace = origin_trace(entry->origin, entries->kind, name);
 
-	trace->inode = entry->stamp.inode;
-	trace->born_ns = entry->stamp.born_ns;
+	trace->id.stamp.number = entry->stamp.inode;
+	trace->id.stamp.generation = entry->stamp.born_ns;
 	trace->by_other |= entry->rewritten;
 	traces_save(store, run, trace);
 }

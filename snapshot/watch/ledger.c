@@ -304,7 +304,7 @@ static bool accounts_restamp(struct ledger *ledger)
 					      : scope_match(ledger->scope, user, account->name);
 		struct part part = { .kind = user->kind,
 				     .name = (char *)account->name,
-				     .inode = account->uid };
+				     .id.account.uid = account->uid };
 
 		if (!id)
 			continue;

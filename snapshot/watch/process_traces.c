@@ -66,7 +66,7 @@ static void survivor_trace(struct process_traces *process_traces, const struct p
 
 	g_autofree char *name = g_strdup_printf("%d", process->pid);
 	struct trace *trace = origin_trace(origin, TRACE_PROCESS, name);
-	trace->born_ns = process->start_ms;
+	trace->id.process.start_ms = process->start_ms;
 	trace_queue_put(process_traces->queue, trace);
 	g_hash_table_insert(process_traces->traced, key, g_memdup2(process, sizeof *process));
 }

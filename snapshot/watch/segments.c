@@ -143,7 +143,7 @@ void segments_attribute(struct segments *segments, struct lineage *lineage)
 
 		g_autofree char *name = segment_name(id);
 		struct trace *trace = origin_trace(segment->origin, TRACE_IPC, name);
-		trace->born_ns = segment->born_s * NS_PER_SECOND;
+		trace->id.ipc.changed_ns = segment->born_s * NS_PER_SECOND;
 		trace->by_other |= segment->is_shared && trace->by_run;
 		trace_queue_put(segments->queue, trace);
 	}

@@ -57,7 +57,7 @@ static void mounts_note(struct watch_coverage *watch_coverage)
 			continue;
 
 		struct trace *trace = trace_new(TRACE_MOUNT, path);
-		trace->inode = GPOINTER_TO_INT(id);
+		trace->mount_id = GPOINTER_TO_INT(id);
 		trace_queue_put(watch_coverage->queue, trace);
 	}
 }
@@ -69,8 +69,8 @@ void watch_coverage_note(struct watch_coverage *watch_coverage, bool last, gint6
 		return;
 
 	struct trace *trace = trace_new(TRACE_WATCH, "");
-	trace->inode = seen_ns;
-	trace->born_ns =
+	trace->watch.seen_ns = seen_ns;
+	trace->watch.until_ns =
 		clock_read_ns(CLOCK_REALTIME) + (last ? 0 : (INTERVAL_MS + rest_ms) * NS_PER_MS);
 	trace_queue_put(watch_coverage->queue, trace);
 	watch_coverage->next_ms = clock_boot_ms() + INTERVAL_MS;

@@ -19,12 +19,12 @@ static gint64 account_made_ns(const struct target *target)
 	const GArray *parts = target->removal->parts;
 	const struct part *home = parts_with(parts, IS_HOME);
 	gint64 seen_ns = (clock_wall_ms() - clock_boot_ms() + target->born_ms) * NS_PER_MS;
-	gint64 made_ns = home ? home->born_ns : 0;
+	gint64 made_ns = home ? part_born_ns(home) : 0;
 
 	for (guint i = 0; !home && i < parts->len; i++)
-		if (PART_AT(parts, i)->born_ns &&
-		    (!made_ns || PART_AT(parts, i)->born_ns < made_ns))
-			made_ns = PART_AT(parts, i)->born_ns;
+		if (part_born_ns(PART_AT(parts, i)) &&
+		    (!made_ns || part_born_ns(PART_AT(parts, i)) < made_ns))
+			made_ns = part_born_ns(PART_AT(parts, i));
 	if (!target->removal->own)
 		return made_ns;
 	/* The watcher may have seen the account come before its files. */
@@ -137,8 +137,8 @@ static bool moves_plan(const struct site *site, enum part_kind kind, struct targ
 
 		if (move && quarantine_holds(move) != ANSWER_YES)
 			continue;
-		if (!quarantine_plan(site->store, target->removal, real, kind_is(kind, IS_HOME),
-				     error))
+		if (!quarantine_plan(site->store, target->removal, real,
+				     kind_is(kind, IS_USER_DATA), error))
 			return false;
 		target->unrecorded = true;
 	}

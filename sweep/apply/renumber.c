@@ -69,7 +69,7 @@ bool renumber_draft(struct store *store, struct removal *removal, const struct a
 		return false;
 	for (guint i = 0; i < removal->parts->len; i++)
 		if (kind_is(PART_AT(removal->parts, i)->kind, IS_ACCOUNT))
-			PART_AT(removal->parts, i)->inode = uid;
+			PART_AT(removal->parts, i)->id.account.uid = uid;
 	g_free(removal->account_rows);
 	removal->account_rows = g_steal_pointer(&rows);
 	return true;

@@ -48,7 +48,7 @@ static bool succession_check(const struct removal *removal, enum succession *suc
 	if (*succession != SUCCESSION_CERTAIN)
 		return true;
 
-	const struct part *taken = signs.other_home ? parts_with(now->parts, IS_HOME)
+	const struct part *taken = signs.other_home ? parts_with(now->parts, IS_USER_DATA)
 				   : signs.has_account && signs.rows_differ
 					   ? parts_with(now->parts, IS_ACCOUNT)
 					   : parts_replaced(removal->parts, now->parts);

@@ -163,7 +163,7 @@ static enum answer account_is_back(const struct part *saved, GError **error)
 		return ANSWER_UNKNOWN;
 
 	const struct account *account = accounts_find(accounts, saved->name);
-	if (account && account->uid != saved->inode) {
+	if (account && account->uid != saved->id.account.uid) {
 		fault_as(error, FAULT_HELD_BACK, "the name %s is taken", saved->name);
 		return ANSWER_UNKNOWN;
 	}

@@ -23,10 +23,9 @@ static bool is_outsiders(struct store *store, const struct run *run, const char 
 
 	AUTO_FD int parent_fd = trace && trace->by_other ? place_open_parent(real) : -1;
 	struct part now = { 0 };
-	*outsiders =
-		parent_fd >= 0 && part_stamp(&now, parent_fd, place_name(real)) == ANSWER_YES &&
-		part_is_same(&(struct part){ .inode = trace->inode, .born_ns = trace->born_ns },
-			     &now);
+	*outsiders = parent_fd >= 0 &&
+		     part_stamp(&now, parent_fd, place_name(real)) == ANSWER_YES &&
+		     resource_id_is_same(&trace->id, &now.id);
 	return true;
 }
 

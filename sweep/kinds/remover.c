@@ -6,7 +6,7 @@
 const struct remover no_remover = { 0 };
 
 const struct remover *const removers[PART_KIND_COUNT] = {
-#define KIND(id, name, noun, role, phase, disposal, traits, observer, remover) &(remover),
+#define KIND(id, name, noun, id_type, role, phase, disposal, traits, observer, remover) &(remover),
 #include "policy/kinds.def"
 };
 

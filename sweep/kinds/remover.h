@@ -75,7 +75,7 @@ struct remover {
 };
 
 extern const struct remover *const removers[PART_KIND_COUNT];
-#define KIND(id, name, noun, role, phase, disposal, traits, observer, remover_name) \
+#define KIND(id, name, noun, id_type, role, phase, disposal, traits, observer, remover_name) \
 	extern const struct remover remover_name;
 #include "policy/kinds.def"
 #undef KIND

@@ -85,7 +85,7 @@ static bool manager_call(const char *verb, const struct part *account, const GPt
 		return false;
 
 	const struct account *present = accounts_find(accounts, account->name);
-	if (!present || !account_owns_uid(present, account->inode))
+	if (!present || !account_owns_uid(present, account->id.account.uid))
 		return fault(error, "%s no longer has its uid to itself", account->name);
 	return units_call(verb, name, &(struct child){ .deadline_ms = return_end_ms(deadline_ms) },
 			  error);
@@ -94,7 +94,7 @@ static bool manager_call(const char *verb, const struct part *account, const GPt
 /* logind starts none for a user that it still counts as started, as while the old one stops. */
 static bool manager_start(const struct part *account, gint64 deadline_ms, GError **error)
 {
-	g_autofree char *unit = scope_fill(UNIT_USER_MANAGER, "", account->inode);
+	g_autofree char *unit = scope_fill(UNIT_USER_MANAGER, "", account->id.account.uid);
 	const GPtrArray name = { (void **)&unit, 1 };
 	/*
 	 * One that starts on the old one's heels may find its control group busy, and needs a
@@ -113,7 +113,7 @@ static PUT_BACK(linger_enable)
 	const struct part *account = parts_with(removal->parts, IS_ACCOUNT);
 	g_autoptr(GError) refusal = NULL, unstarted = NULL;
 
-	if (!account || account->inode < 0 || !removal->account_rows || !removal->linger ||
+	if (!account || account->id.account.uid < 0 || !removal->account_rows || !removal->linger ||
 	    !systemd_runs())
 		return true;
 	if (!linger_set("enable-linger", (const char *[]){ account->name, NULL },

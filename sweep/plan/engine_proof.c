@@ -16,8 +16,8 @@ static bool is_anothers(const struct request *request, const struct stray *stray
 
 	return engine_leaks_have(request->store, &leak) ||
 	       traces_show_anothers(request->store, request->run, kinds[stray->kind].name,
-				    stray->traced_at ? stray->traced_at : stray->key, leak.inode,
-				    leak.born_ns);
+				    stray->traced_at ? stray->traced_at : stray->key,
+				    &leak.id.stamp);
 }
 
 enum maker engine_proof_weigh(const struct stray_proof *proof, const struct stray *stray,

@@ -295,7 +295,7 @@ char *engine_use_guard(struct engine_use *use, const struct stray *stray)
 {
 	bool is_engines = kind_is(stray->kind, IS_ENGINES);
 
-	if (!is_engines && *stray->key != '/' && !parts_with(stray->agent->parts, IS_HOME))
+	if (!is_engines && *stray->key != '/' && !parts_with(stray->agent->parts, IS_USER_DATA))
 		return NULL;
 
 	g_autoptr(Trace) earlier = trace_find(use, TRACE_LET_GO, stray->agent->id);

@@ -38,8 +38,9 @@ void last_writes_load(struct stray_view *stray_view, const struct request *reque
 	for (guint i = 0; traces && i < traces->len; i++) {
 		const struct trace *trace = traces->pdata[i];
 
-		g_hash_table_insert(stray_view->accounted, g_strdup(trace->name),
-				    g_memdup2(&trace->born_ns, sizeof trace->born_ns));
+		g_hash_table_insert(
+			stray_view->accounted, g_strdup(trace->name),
+			g_memdup2(&trace->watch.until_ns, sizeof trace->watch.until_ns));
 	}
 }
 
@@ -76,7 +77,7 @@ void last_writes_account(const GPtrArray *names, const struct request *request)
 	for (guint i = 0; i < names->len; i++) {
 		g_autoptr(Trace) trace = trace_new(TRACE_ACCOUNTED, names->pdata[i]);
 
-		trace->born_ns = clock_read_ns(CLOCK_REALTIME);
+		trace->watch.until_ns = clock_read_ns(CLOCK_REALTIME);
 		traces_save(request->store, request->run, trace);
 	}
 	/* Without the record they only stay. */

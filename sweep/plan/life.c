@@ -19,7 +19,7 @@ SIGN(has_process)
 static bool is_scrap(const struct life *life, const struct agent *agent)
 {
 	return scope_pattern(life->request->scope, IS_ACCOUNT) &&
-	       !parts_with(agent->parts, IS_ACCOUNT | IS_HOME) &&
+	       !parts_with(agent->parts, IS_ACCOUNT | IS_USER_DATA) &&
 	       !parts_with(agent->extras, IS_DEFINED);
 }
 

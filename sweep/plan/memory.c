@@ -16,8 +16,9 @@ static bool was_written_since(const struct store *store, const struct sighting *
 			      const struct part *part)
 {
 	gint64 written_ms =
-		part->born_ns ? sighting->born_ms + (part->active_ns - part->born_ns) / NS_PER_MS
-			      : steady_of_wall(store, part->active_ns);
+		part_born_ns(part)
+			? sighting->born_ms + (part->active_ns - part_born_ns(part)) / NS_PER_MS
+			: steady_of_wall(store, part->active_ns);
 
 	return written_ms > sighting->unchanged_ms;
 }
@@ -42,10 +43,11 @@ static bool sighting_recall(struct store *store, const struct part *part, struct
 		return false;
 
 	bool same = known && part_is_same(&sighting->stamp, part);
-	bool changed = !same || sighting->stamp.changed_ns != part->changed_ns ||
+	bool changed = !same || sighting->stamp.id.stamp.revision != part->id.stamp.revision ||
 		       was_active(store, sighting, part);
 	if (!same) {
-		gint64 born_ns = part->born_ns ? part->born_ns : part->placed_ns;
+		gint64 born_ns =
+			part->id.stamp.generation ? part->id.stamp.generation : part->placed_ns;
 
 		sighting->born_ms = born_ns ? steady_of_wall(store, born_ns) : store_now_ms(store);
 		sighting->listed = LISTERS_NONE;
@@ -108,7 +110,7 @@ static gint64 since_both_ms(gint64 one_ms, gint64 other_ms)
 bool memory_recall(struct store *store, const struct listings *listings, const struct agent *agent,
 		   struct past *past, GError **error)
 {
-	bool has_home = parts_with(agent->parts, IS_HOME) != NULL;
+	bool has_home = parts_with(agent->parts, IS_USER_DATA) != NULL;
 	bool in_full = !look_lists(&(struct observation){ .listings = listings }, agent);
 
 	*past = (struct past){ .born_ms = store_now_ms(store),
@@ -167,7 +169,7 @@ static bool is_born_since_answer(const struct store *store, const struct observa
 		const struct part *part = PART_AT(agent->parts, i);
 
 		if (!kind_is(part->kind, IS_ACCOUNT))
-			born_ns = MIN(born_ns, part->born_ns);
+			born_ns = MIN(born_ns, part->id.stamp.generation);
 	}
 	/* A birth in the future is by another clock, and tells no more than none. */
 	bool is_dated = born_ns && born_ns / NS_PER_MS <= clock_wall_ms();

@@ -173,7 +173,7 @@ static void unswept_leaks_find(const struct search *search, const struct run *ot
 
 	for (guint i = 0; traces && i < traces->len; i++) {
 		const struct trace *trace = traces->pdata[i];
-		const struct part stamp = { .inode = trace->inode, .born_ns = trace->born_ns };
+		const struct part stamp = { .id = trace->id };
 		g_autofree char *word =
 			*trace->name == '/' ? podman_word(sort, place_name(trace->name)) : NULL;
 		g_autofree char *key =

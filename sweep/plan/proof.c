@@ -43,7 +43,7 @@ static bool run_wrote(const struct proof *proof, const struct claim *claim, cons
 	const struct part *written = part ? parts_find(claim->written, part->name) : NULL;
 
 	return written && part_is_same(written, part) &&
-	       (proof->watcher >= LINK_DRAINED || (written->born_ns && part->born_ns));
+	       (proof->watcher >= LINK_DRAINED || (part_born_ns(written) && part_born_ns(part)));
 }
 
 /* Ids and uids recur, so what the run once wrote under this id may have been another agent. */

@@ -18,15 +18,16 @@ static bool deleted_account_fill(const struct request *request, const struct tra
 {
 	g_autoptr(Claim) claim = NULL;
 
-	if (!is_runs(account) || !account->born_ns ||
+	if (!is_runs(account) || !account->tenure.deleted_ns ||
 	    g_strcmp0(request->run->boot_id, store_boot_id(request->store)) != 0)
 		return false;
 	claims_find(request->store, request->run, account->name, &claim, NULL);
 	*deleted_account = (struct deleted_account){
-		.uid = account->inode,
+		.uid = account->tenure.uid,
 		.born_ms = (claim ? claim->first_ms : request->run->started_ms) -
 			   store_boot_ms(request->store),
-		.gone_ms = account->born_ns / NS_PER_MS - clock_wall_ms() + clock_boot_ms() + 1,
+		.gone_ms = account->tenure.deleted_ns / NS_PER_MS - clock_wall_ms() +
+			   clock_boot_ms() + 1,
 	};
 	return true;
 }
@@ -51,7 +52,7 @@ static GArray *deleted_accounts_of_run(const struct request *request, GError **e
 
 static bool predates(const struct run *run, const struct part *remnant)
 {
-	gint64 date_ns = remnant->born_ns ? remnant->born_ns : remnant->placed_ns;
+	gint64 date_ns = part_born_ns(remnant) ? part_born_ns(remnant) : remnant->placed_ns;
 
 	return kind_is_path(remnant->kind) && date_ns / NS_PER_MS < run->started_wall_ms - TICK_MS;
 }
@@ -96,11 +97,10 @@ static void makers_add(GArray *makers, const struct trace *trace, const GArray *
 static bool run_wrote(const struct proof *proof, const struct trace *trace,
 		      const struct part *remnant)
 {
-	return is_runs(trace) &&
-	       part_is_same(&(struct part){ .inode = trace->inode, .born_ns = trace->born_ns },
-			    remnant) &&
+	return is_runs(trace) && resource_id_is_same(&trace->id, &remnant->id) &&
 	       (proof->watcher >= LINK_DRAINED ||
-		(trace->born_ns && remnant->placed_ns - trace->born_ns < SECOND_MS * NS_PER_MS));
+		(trace->id.file.born_ns &&
+		 remnant->placed_ns - trace->id.file.born_ns < SECOND_MS * NS_PER_MS));
 }
 
 /*

@@ -39,7 +39,8 @@ static bool is_pinned(const struct review *review, const char *id, const struct 
 	g_autofree char *pin = pin_of(id, name, stamp);
 
 	return g_hash_table_contains(review->pins, pin) &&
-	       (part->born_ns || part->placed_ns / NS_PER_MS < review->wall_ms + SECOND_MS);
+	       (part->id.stamp.generation ||
+		part->placed_ns / NS_PER_MS < review->wall_ms + SECOND_MS);
 }
 
 /* useradd writes the day into shadow. Within the audit's own day, only the agent's files tell. */

@@ -224,7 +224,7 @@ static void programs_add(struct services_snapshot *snapshot, struct store *store
 
 		const struct part part = { .kind = kind_with(IS_PROCESS),
 					   .name = g_strdup_printf("%d", known->process.pid),
-					   .born_ns = known->process.start_ms };
+					   .id.process.start_ms = known->process.start_ms };
 		g_array_append_val(row_get(snapshot, PROGRAM_PREFIX, known->identity), part);
 	}
 }

@@ -94,7 +94,8 @@ static char *titled_need_find(const struct stray_sources *sources, const struct 
 	gint64 start_wall_ms = clock_wall_ms() - clock_boot_ms() + service->start_ms;
 
 	if (!service->pid || !kind_is_path(stray->kind) ||
-	    PART_AT(stray->agent->parts, 0)->born_ns / NS_PER_MS > start_wall_ms + START_SLACK_MS)
+	    part_born_ns(PART_AT(stray->agent->parts, 0)) / NS_PER_MS >
+		    start_wall_ms + START_SLACK_MS)
 		return NULL;
 	return g_strdup_printf("the service %s (pid %d) may have been started with it, and has "
 			       "overwritten its arguments",

@@ -32,8 +32,8 @@ GHashTable *stray_proof_find_unwritten(const struct request *request)
 		struct statx status;
 
 		if (place_stat_target(AT_FDCWD, file->name, &status) &&
-		    (gint64)status.stx_ino == file->inode &&
-		    place_time_ns(status.stx_ctime) == file->born_ns)
+		    (gint64)status.stx_ino == file->last_read.inode &&
+		    place_time_ns(status.stx_ctime) == file->last_read.changed_ns)
 			g_hash_table_add(paths, g_strdup(file->name));
 	}
 	return paths;
@@ -62,14 +62,13 @@ bool stray_proof_rules_out(const struct stray_proof *proof, enum part_kind kind,
 
 static bool stamp_fits(const struct trace *trace, const struct part *part)
 {
-	return part_is_same(&(struct part){ .inode = trace->inode, .born_ns = trace->born_ns },
-			    part);
+	return resource_id_is_same(&trace->id, &part->id);
 }
 
 /* Once the watch has ended, a name and a number may have been given out again. A date has not. */
 static bool is_dated(const struct trace *trace, const struct part *part)
 {
-	return trace->born_ns && part->born_ns;
+	return trace->id.stamp.generation && part->id.stamp.generation;
 }
 
 /* Its home is known to be the run's, and was made with this very row. */
@@ -79,7 +78,7 @@ static bool row_is_unchanged(const struct stray *stray, const struct trace *trac
 		parts_with(stray->agent->parts, IS_HOME) ? account_files_read_public(NULL) : NULL;
 	const char *row = files ? row_named(files, FILE_PASSWD, stray->key) : NULL;
 
-	return row && g_str_hash(row) == trace->born_ns;
+	return row && g_str_hash(row) == trace->row.hash;
 }
 
 static bool outlasts_watch(const struct stray_proof *proof, const struct stray *stray,
@@ -170,8 +169,8 @@ void stray_proof_date_watch(const struct stray_proof *proof, struct stray_view *
 	if (is_watched_still(proof))
 		return;
 	traces_find(request->store, request->run, TRACE_WATCH, "", &trace, NULL);
-	stray_view->seen_wall_ns = MAX(trace ? trace->inode : 0, started_ns);
-	stray_view->until_wall_ns = trace ? trace->born_ns : started_ns;
+	stray_view->seen_wall_ns = MAX(trace ? trace->watch.seen_ns : 0, started_ns);
+	stray_view->until_wall_ns = trace ? trace->watch.until_ns : started_ns;
 }
 
 static enum maker root_weigh(const struct stray_proof *proof, const char *real,
@@ -205,7 +204,7 @@ static char *remaining_flaw(const struct stray_proof *proof, const struct stray 
 				       home->name);
 	if (stray->mount_id && !is_watched_still(proof) &&
 	    !(traces_find(request->store, request->run, TRACE_MOUNT, stray->key, &trace, NULL) &&
-	      trace && trace->inode == stray->mount_id && is_where_it_ran(request)))
+	      trace && trace->mount_id == stray->mount_id && is_where_it_ran(request)))
 		return g_strdup("it may have been mounted since the run's watcher ended");
 	return NULL;
 }
@@ -299,7 +298,7 @@ bool stray_proof_adopt(const struct stray_proof *proof, GError **error)
 		g_autofree char *name = g_strdup_printf("%d", process->pid);
 		g_autoptr(Trace) trace = trace_new(TRACE_PROCESS, name);
 
-		trace->born_ns = process->start_ms;
+		trace->id.process.start_ms = process->start_ms;
 		trace->by_run = true;
 		traces_save(request->store, request->run, trace);
 	}

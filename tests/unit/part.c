@@ -18,9 +18,9 @@ START_TEST(a_part_comes_back_from_its_stored_form)
 
 	parts_put(parts, &(struct part){ .kind = PART_KEY,
 					 .name = (char *)names[_i],
-					 .inode = G_MININT64,
-					 .born_ns = G_MAXINT64,
-					 .changed_ns = 3 });
+					 .id.file.inode = G_MININT64,
+					 .id.file.born_ns = G_MAXINT64,
+					 .id.file.changed_ns = 3 });
 
 	g_autofree char *stored = parts_format(parts);
 	g_autoptr(GArray) read = parts_parse(stored);
@@ -28,8 +28,38 @@ START_TEST(a_part_comes_back_from_its_stored_form)
 
 	const struct part *part = PART_AT(read, 0);
 	ck_assert_str_eq(part->name, names[_i]);
-	ck_assert(part->kind == PART_KEY && part->inode == G_MININT64);
-	ck_assert(part->born_ns == G_MAXINT64 && part->changed_ns == 3);
+	ck_assert(part->kind == PART_KEY && part->id.file.inode == G_MININT64);
+	ck_assert(part->id.file.born_ns == G_MAXINT64 && part->id.file.changed_ns == 3);
+}
+END_TEST
+
+static const struct {
+	enum part_kind kind;
+	union resource_id id;
+	const char *stored;
+	gint64 born_ns;
+} identities[] = {
+	{ PART_KEY, { .file = { .inode = 7, .born_ns = 8, .changed_ns = 9 } }, "key 7 8 9 a\n", 8 },
+	{ PART_USER, { .account.uid = 7 }, "user 7 0 0 a\n", 0 },
+	{ PART_STRAY_GROUP, { .group.gid = 7 }, "group 7 0 0 a\n", 0 },
+	{ PART_STRAY_PROCESS, { .process.start_ms = 8 }, "process 0 8 0 a\n", 0 },
+	{ PART_STRAY_IPC, { .ipc.changed_ns = 8 }, "ipc 0 8 0 a\n", 0 },
+	{ PART_STRAY_NETNS, { .netns = { .inode = 7, .changed_ns = 8 } }, "netns 7 8 0 a\n", 0 },
+	{ PART_STRAY_LINK, { .link.index = 7 }, "link 7 0 0 a\n", 0 },
+	{ PART_STRAY_MOUNT, { .digest.hash = 7 }, "mount 7 0 0 a\n", 0 },
+};
+
+START_TEST(each_identity_has_its_stored_form_and_only_a_file_has_a_birth)
+{
+	g_autoptr(GArray) parts = parts_new();
+
+	parts_put(parts, &(struct part){ .kind = identities[_i].kind,
+					 .name = (char *)"a",
+					 .id = identities[_i].id });
+
+	g_autofree char *stored = parts_format(parts);
+	ck_assert_str_eq(stored, identities[_i].stored);
+	ck_assert_int_eq(part_born_ns(PART_AT(parts, 0)), identities[_i].born_ns);
 }
 END_TEST
 
@@ -93,7 +123,7 @@ START_TEST(a_stamp_is_of_the_entry_and_not_of_what_it_links_to)
 	ck_assert(symlinkat(".", fd, "a") == 0 && symlinkat("nowhere", fd, "b") == 0);
 	ck_assert_int_eq(part_stamp(&link, fd, "a"), ANSWER_YES);
 	ck_assert_int_eq(part_stamp(&again, fd, "a"), ANSWER_YES);
-	ck_assert(!link.is_directory && link.changed_ns && part_is_same(&link, &again));
+	ck_assert(!link.is_directory && link.id.file.changed_ns && part_is_same(&link, &again));
 
 	ck_assert_int_eq(renameat(fd, "b", fd, "a"), 0);
 	ck_assert_int_eq(part_stamp(&replacement, fd, "a"), ANSWER_YES);
@@ -105,6 +135,7 @@ END_TEST
 void part_tests(TCase *tests)
 {
 	ADD_TABLE(tests, a_part_comes_back_from_its_stored_form, names);
+	ADD_TABLE(tests, each_identity_has_its_stored_form_and_only_a_file_has_a_birth, identities);
 	tcase_add_test(tests, parts_are_stored_by_kind_and_once_each);
 	ADD_TABLE(tests, a_damaged_form_is_not_taken_for_fewer_parts, damaged);
 	ADD_TABLE(tests, a_part_is_told_from_a_later_one_with_its_name, changes);
