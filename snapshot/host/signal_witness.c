@@ -105,7 +105,8 @@ bool signal_witness_got(int fd, const siginfo_t *info, int wait_ms)
 	while (recv(fd, &got, sizeof got, MSG_DONTWAIT) > 0)
 		continue;
 	return send(fd, &question, sizeof question, MSG_NOSIGNAL | MSG_DONTWAIT) > 0 &&
-	       poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, wait_ms + REPLY_PATIENCE_MS) == 1 &&
+	       poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, (int)(wait_ms + REPLY_PATIENCE_MS)) ==
+		       1 &&
 	       recv(fd, &got, sizeof got, 0) > 0 && got;
 }
 

@@ -1,10 +1,9 @@
 /* What earlier commands saw of each part: since when it is unchanged, and whether it was listed. */
 #pragma once
 
+#include "policy/past.h"
 #include "snapshot/kinds/inventory.h"
 #include "snapshot/store/store.h"
-
-#define SIGHTING_NEVER (-1)
 
 /* Who has listed this very thing. The numbers are stored. */
 enum listers {

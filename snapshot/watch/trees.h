@@ -38,7 +38,7 @@ void trees_let_go(struct trees *trees, struct tree *tree);
 
 /* One round is: read, enter, read, enter, settle. It reads any event, and keeps those of its own.
  */
-void trees_read(const struct fan_event *event, void *trees);
+void trees_read(const struct fan_event *event, void *data);
 bool trees_have_read(const struct trees *trees);
 void trees_enter(struct trees *trees, struct lineage *lineage);
 /* With `now`, it does not put off its look at the mounts. */

@@ -132,7 +132,7 @@ bool sweeper_take_turn(struct sweeper *sweeper, const struct run *run, GError **
 	while (run && !cause && !lock_run(sweeper->run_fd, run->id))
 		lock_pause(sweeper->deadline_ms, &cause);
 	sweeper->may_remove = !cause;
-	if (g_error_matches(cause, FAULT, FAULT_HELD_BACK))
+	if (cause && cause->code == FAULT_HELD_BACK)
 		text_add_line(sweeper->report->delays, "%s", cause->message);
 	else if (cause)
 		return fault(error, "%s", cause->message);

@@ -9,9 +9,6 @@
 #include "snapshot/store/markers.h"
 #include "snapshot/store/sightings.h"
 
-/* File times come from a coarser clock than ours, and small steps of the date are routine. */
-#define SLACK_MS SECOND_MS
-
 /* An extra has no past of its own, so its dates count as the last part's. */
 static void activity_note(struct agent *agent, guint position, gint64 active_ns, guint64 digest)
 {
@@ -84,76 +81,46 @@ void age_check_still_idle(const struct request *request, struct host_view *host_
 	}
 }
 
-/* How far the date has been stepped forward since the run began; negative if back. */
-static gint64 step_ms(const struct request *request)
+static struct clocks clocks_read(const struct request *request)
 {
-	return clock_wall_ms() - request->run->started_wall_ms -
-	       (store_now_ms(request->store) - request->run->started_ms);
+	const struct run *run = request->run;
+
+	return (struct clocks){ store_now_ms(request->store), clock_wall_ms(), run,
+				run ? run->started_ms : 0, run ? run->started_wall_ms : 0 };
 }
 
-/* The latest moment that a file time from within the run can stand for. */
-static gint64 latest_reading_ms(const struct request *request, gint64 wall_ns)
+static struct age_evidence evidence_of(const struct request *request,
+				       const struct candidate *candidate)
 {
-	return store_now_ms(request->store) - (clock_wall_ms() - wall_ns / NS_PER_MS) +
-	       MAX(step_ms(request), 0);
-}
+	const struct claim *claim = candidate->claim;
 
-/* By its dates, or G_MAXINT64 if they prove nothing. */
-static gint64 dated_since_ms(const struct request *request, const struct candidate *candidate)
-{
-	const GArray *parts = candidate->agent->parts;
-	gint64 uid = parts_uid(candidate->agent->parts), since_ms = 0;
-	bool watched = candidate->watched, has_files = false;
-	/* An account has no date, but it is older than a file that was given to it. */
-	bool account_dated = uid < 0 || watched;
-
-	for (guint i = 0; i < parts->len; i++) {
-		const struct part *part = PART_AT(parts, i);
-		gint64 date_ns = MAX(watched ? 0 : part->placed_ns, part->active_ns);
-
-		if (kind_is(part->kind, IS_ACCOUNT))
-			continue;
-		if (!watched && !part->placed_ns)
-			return G_MAXINT64;
-		if (date_ns)
-			since_ms = MAX(since_ms, latest_reading_ms(request, date_ns));
-		has_files = true;
-		account_dated |= part->owner == uid;
-	}
-	return has_files && account_dated ? since_ms : G_MAXINT64;
+	return (struct age_evidence){ .clocks = clocks_read(request),
+				      .parts = candidate->agent->parts,
+				      .past = &candidate->past,
+				      .watched = candidate->watched,
+				      .first_write_ms = claim ? claim->first_ms : 0,
+				      .last_write_ms = claim ? claim->last_ms : 0 };
 }
 
 gint64 age_present_since_ms(const struct request *request, const struct candidate *candidate)
 {
-	gint64 since_ms = candidate->past.unchanged_ms ? candidate->past.unchanged_ms : G_MAXINT64;
+	const struct age_evidence seen = evidence_of(request, candidate);
 
-	if (!request->run)
-		return since_ms;
-	since_ms = MIN(since_ms, dated_since_ms(request, candidate));
-	since_ms = MAX(since_ms, request->run->started_ms);
-	return candidate->claim ? MAX(since_ms, candidate->claim->last_ms) : since_ms;
+	return age_rule_present_since_ms(&seen);
 }
 
 gint64 age_born_ms(const struct request *request, const struct candidate *candidate)
 {
-	gint64 born_ms = candidate->past.born_ms;
+	const struct age_evidence seen = evidence_of(request, candidate);
 
-	if (candidate->unfinished)
-		return candidate->unfinished->born_ms;
-	if (!request->run)
-		return born_ms;
-	/* The watcher notices a write late if anything, and that errs towards sparing a process. */
-	if (candidate->claim &&
-	    (ABS(step_ms(request)) > SLACK_MS || candidate->claim->first_ms < born_ms))
-		born_ms = candidate->claim->first_ms;
-	return MAX(born_ms, request->run->started_ms);
+	return candidate->unfinished ? candidate->unfinished->born_ms : age_rule_born_ms(&seen);
 }
 
 static bool predates_run(const struct request *request, const struct part *part)
 {
-	gint64 began_ms = request->run->started_wall_ms + MIN(step_ms(request), 0) - SLACK_MS;
+	const struct clocks clocks = clocks_read(request);
 
-	return part->placed_ns && part->placed_ns / NS_PER_MS < began_ms;
+	return age_rule_predates_run(&clocks, part);
 }
 
 const struct part *age_predating_part(const struct request *request,
@@ -175,7 +142,7 @@ static bool was_left_out(const struct request *request, const struct removal *re
 	for (guint i = 0; i < removal->moves->len; i++)
 		if (g_str_equal(MOVE_AT(removal, i)->origin, extra->name))
 			return false;
-	return extra->placed_ns / NS_PER_MS < clock_wall_ms() - begun_ago_ms - SLACK_MS;
+	return extra->placed_ns / NS_PER_MS < clock_wall_ms() - begun_ago_ms - AGE_SLACK_MS;
 }
 
 /* A defined part has no dates. */
@@ -198,21 +165,11 @@ void age_weigh_extras(const struct request *request, struct candidate *candidate
 		if (was_listed_at_start(request, extra) ||
 		    (candidate->unfinished ? was_left_out(request, candidate->unfinished,
 							  parts_uid(agent->parts), extra)
-					   : request->run && predates_run(request, extra)))
+					   : predates_run(request, extra)))
 			g_array_remove_index(agent->extras, i);
 		else if (agent->parts->len > 0)
 			activity_note(agent, G_MAXUINT, extra->placed_ns, 0);
 	}
-}
-
-/* What is left of the watch for orphans. */
-static gint64 watch_left_ms(const struct age_terms *terms, const struct past *past)
-{
-	gint64 watched_ms = past->unlisted_ms == SIGHTING_NEVER
-				    ? 0
-				    : MAX(terms->asked_ms - past->unlisted_ms, 0);
-
-	return policy_watch_ms(terms->policy, terms->settle_ms) - watched_ms;
 }
 
 /* Ends the reason with what is to come, and names no time that would pass without a removal. */
@@ -232,27 +189,26 @@ static enum answer young(struct candidate *candidate, const char *age, const cha
 	return ANSWER_YES;
 }
 
-static enum answer unsettled(struct candidate *candidate, const struct age_terms *terms,
+static enum answer unsettled(struct candidate *candidate, const struct age_query *query,
 			     gint64 age_ms, char **why)
 {
+	const struct age_terms *terms = &query->terms;
 	g_autofree char *age = duration_format(age_ms);
+	gint64 left_ms = age_rule_settle_left_ms(terms, age_ms);
 
-	if (terms->settle_ms == 0) {
-		*why = g_strdup_printf("%s; new since the snapshot, and settle is 0",
-				       candidate->origin);
-		return ANSWER_NO;
-	}
-	if (age_ms >= terms->settle_ms) {
-		*why = g_strdup_printf("%s; at least %s old, so past settle", candidate->origin,
-				       age);
+	if (left_ms <= 0) {
+		*why = terms->settle_ms == 0
+			       ? g_strdup_printf("%s; new since the snapshot, and settle is 0",
+						 candidate->origin)
+			       : g_strdup_printf("%s; at least %s old, so past settle",
+						 candidate->origin, age);
 		return ANSWER_NO;
 	}
 
 	g_autofree char *whole = g_strdup_printf("%s; %s old", candidate->origin, age);
-	gint64 left_ms = terms->settle_ms - MAX(age_ms, 0);
-	if (terms->is_last_sweep && !candidate->unfinished)
+	if (query->is_last_sweep && !candidate->unfinished)
 		return young(candidate, whole, "`reap`",
-			     MAX(left_ms, watch_left_ms(terms, &candidate->past)),
+			     MAX(left_ms, age_rule_watch_left_ms(terms, &candidate->past)),
 			     "--settle, orphan_after", why);
 	return young(candidate, whole, candidate->unfinished ? "a sweep" : "a sweep of this run",
 		     left_ms, "--settle", why);
@@ -261,11 +217,10 @@ static enum answer unsettled(struct candidate *candidate, const struct age_terms
 static enum answer unwatched(struct candidate *candidate, const struct age_terms *terms, char **why)
 {
 	bool first = candidate->past.unlisted_ms == SIGHTING_NEVER;
-	gint64 left_ms = watch_left_ms(terms, &candidate->past);
-	g_autofree char *watched =
-		duration_format(policy_watch_ms(terms->policy, terms->settle_ms) - left_ms);
+	gint64 left_ms = age_rule_watch_left_ms(terms, &candidate->past);
+	g_autofree char *watched = duration_format(terms->watch_ms - left_ms);
 
-	if (!first && left_ms <= 0) {
+	if (age_rule_is_watched_out(terms, &candidate->past)) {
 		*why = g_strdup_printf("an orphan at every pass for %s", watched);
 		return ANSWER_NO;
 	}
@@ -277,7 +232,7 @@ static enum answer unwatched(struct candidate *candidate, const struct age_terms
 
 /* With no probe to ask, only new contents show that a half-removed directory is in use again. */
 static enum answer reoccupied(const struct request *request, struct candidate *candidate,
-			      const struct age_terms *terms, char **why)
+			      const struct age_query *query, char **why)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GPtrArray) paths =
@@ -295,22 +250,21 @@ static enum answer reoccupied(const struct request *request, struct candidate *c
 	/* The marker was dated by the same clock as the contents, so it shows a step forward. */
 	gint64 stepped_ms = written_ms ? clock_wall_ms() - written_ms - begun_ago_ms : 0;
 	gint64 age_ms = clock_wall_ms() - measure.added_ns / NS_PER_MS -
-			(stepped_ms > SLACK_MS ? stepped_ms : 0);
-	return age_ms >= begun_ago_ms ? ANSWER_NO : unsettled(candidate, terms, age_ms, why);
+			(stepped_ms > AGE_SLACK_MS ? stepped_ms : 0);
+	return age_ms >= begun_ago_ms ? ANSWER_NO : unsettled(candidate, query, age_ms, why);
 }
 
-enum answer age_is_young(const struct request *request, const struct age_terms *terms,
+enum answer age_is_young(const struct request *request, const struct age_query *query,
 			 struct candidate *candidate, char **why)
 {
+	const struct age_evidence seen = evidence_of(request, candidate);
+
 	if (request->kind == REQUEST_RUN)
-		return unsettled(candidate, terms,
-				 terms->asked_ms - MAX(age_present_since_ms(request, candidate),
-						       candidate->past.protected_ms),
-				 why);
+		return unsettled(candidate, query, age_rule_age_ms(&query->terms, &seen), why);
 	if (request->kind == REQUEST_ORPHANS)
-		return unwatched(candidate, terms, why);
-	if (candidate->unfinished && terms->policy->no_probes)
-		return reoccupied(request, candidate, terms, why);
+		return unwatched(candidate, &query->terms, why);
+	if (candidate->unfinished && query->has_no_probes)
+		return reoccupied(request, candidate, query, why);
 	/* What a dead run cannot prove its own is left to the watch for orphans. */
 	*why = g_strdup(candidate->origin);
 	return candidate->unfinished ? ANSWER_NO : ANSWER_YES;

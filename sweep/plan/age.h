@@ -1,6 +1,7 @@
-/* How old an agent is at the least. No step of the wall clock makes anything older here. */
+/* Gathers what the age rule needs of an agent, and words its ruling. */
 #pragma once
 
+#include "policy/age_rule.h"
 #include "snapshot/kinds/host_view.h"
 #include "sweep/plan/candidate.h"
 
@@ -12,10 +13,8 @@ void age_measure_activity(const struct request *request, struct host_view *host_
 void age_check_still_idle(const struct request *request, struct host_view *host_view,
 			  struct candidate *candidate);
 
-/* The steady time since which all its parts are proved to have stood as they do now. */
+/* These two are as in the rule. */
 gint64 age_present_since_ms(const struct request *request, const struct candidate *candidate);
-
-/* When its oldest part appeared, on the steady clock. An older process is a stranger. */
 gint64 age_born_ms(const struct request *request, const struct candidate *candidate);
 
 /* A part whose own dates show that it was in place before the request's run began, or NULL. */
@@ -25,13 +24,11 @@ const struct part *age_predating_part(const struct request *request,
 /* Drops the extras that are older than the run, which stay. A new one makes the agent young. */
 void age_weigh_extras(const struct request *request, struct candidate *candidate);
 
-struct age_terms {
-	const struct policy *policy;
-	gint64 settle_ms;
-	gint64 asked_ms; /* a tenant may have been registered since, so age stops there */
-	bool is_last_sweep;
+struct age_query {
+	struct age_terms terms;
+	bool has_no_probes, is_last_sweep;
 };
 
 /* FACT_YOUNG. Also sets due_in_ms, and gives a reason with NO too. */
-enum answer age_is_young(const struct request *request, const struct age_terms *terms,
+enum answer age_is_young(const struct request *request, const struct age_query *query,
 			 struct candidate *candidate, char **why);

@@ -1,26 +1,11 @@
 /* One agent, and the evidence about it. A fact's gatherer sets *why unless its answer is NO. */
 #pragma once
 
+#include "policy/past.h"
 #include "policy/plan.h"
 #include "snapshot/kinds/inventory.h"
 #include "snapshot/store/claims.h"
 #include "sweep/plan/request.h"
-
-/* What earlier commands saw of an agent's present parts, on the steady clock. */
-struct past {
-	gint64 born_ms;	     /* of its oldest part */
-	gint64 unchanged_ms; /* since when all are known to be as they are */
-	gint64 unlisted_ms;  /* since when every earlier `reap` found it unlisted, or SIGHTING_NEVER
-			      */
-	bool listed;
-
-	/* These are recalled only for an agent that no probe lists now. */
-	bool listers_retired;	  /* all that ever listed it */
-	gint64 first_unlisted_ms; /* as unlisted_ms, but no doubt or protection sets it back */
-	gint64 protected_ms;	  /* when it was last seen protected, or 0 */
-	bool home_was_kept;	  /* it was once seen without an account */
-	gint64 limit;		  /* the highest max_delete that has held it back, or -1 */
-};
 
 struct candidate {
 	struct plan_entry *entry; /* what the plan says of it */

@@ -181,14 +181,16 @@ gint64 sources_max_delete(const struct sources *sources)
 
 static enum answer is_young(const struct sources *from, struct candidate *candidate, char **why)
 {
-	const struct age_terms terms = {
-		.policy = &from->live->config->policy,
-		.settle_ms = sources_settle_ms(from),
-		.asked_ms = store_boot_ms(from->request.store) + from->listings->asked_ms,
+	const struct policy *policy = &from->live->config->policy;
+	gint64 settle_ms = sources_settle_ms(from);
+	const struct age_query query = {
+		.terms = { settle_ms, policy_watch_ms(policy, settle_ms),
+			   store_boot_ms(from->request.store) + from->listings->asked_ms },
+		.has_no_probes = policy->no_probes,
 		.is_last_sweep = from->is_last_sweep,
 	};
 
-	return age_is_young(&from->request, &terms, candidate, why);
+	return age_is_young(&from->request, &query, candidate, why);
 }
 
 /* Nobody has reviewed what its processes are doing now. */
@@ -205,12 +207,11 @@ static enum answer is_running_unreviewed(struct sources *from, const struct cand
 	return runs;
 }
 
-/* That a few have been dealt with says nothing of the rest, so only a higher limit lets them go. */
 static enum answer is_over_limit(const struct sources *from, char **why)
 {
 	gint64 limit = sources_max_delete(from);
 
-	if (from->aged_due <= limit && from->tripped_limit < limit)
+	if (!age_rule_is_over_limit(from->aged_due, from->tripped_limit, limit))
 		return ANSWER_NO;
 	*why = g_strdup_printf(
 		"%u agents are due by age alone, %sover the limit of %d; check the probes, "

@@ -179,16 +179,23 @@ static int unread_count(pid_t pid, const struct open_file *input)
 }
 
 /* Adds up the work of a process and of its descendants. True if any of them is in mid-step. */
-static bool work_add(const GArray *processes, const struct process *process, struct sample *sum)
+static bool work_add(const GArray *processes, const struct process *top, struct sample *sum)
 {
-	bool busy = process->busy || is_writing(process->pid);
+	g_autoptr(GPtrArray) family = g_ptr_array_new();
+	bool busy = false;
 
-	sum->cpu_ms += process->cpu_ms;
-	sum->written_bytes += number_read(process->pid, "io", "wchar: ");
-	for (guint i = 0; i < processes->len; i++)
-		if (PROCESS_AT(processes, i)->parent == process->pid &&
-		    PROCESS_AT(processes, i)->start_ms >= process->start_ms)
-			busy |= work_add(processes, PROCESS_AT(processes, i), sum);
+	g_ptr_array_add(family, (void *)top);
+	for (guint next = 0; next < family->len && next <= processes->len; next++) {
+		const struct process *process = family->pdata[next];
+
+		busy |= process->busy || is_writing(process->pid);
+		sum->cpu_ms += process->cpu_ms;
+		sum->written_bytes += number_read(process->pid, "io", "wchar: ");
+		for (guint i = 0; i < processes->len; i++)
+			if (PROCESS_AT(processes, i)->parent == process->pid &&
+			    PROCESS_AT(processes, i)->start_ms >= process->start_ms)
+				g_ptr_array_add(family, (void *)PROCESS_AT(processes, i));
+	}
 	return busy;
 }
 

@@ -92,16 +92,3 @@ void forgotten_record(struct store *store, GArray *forgettings)
 			FORGETTING_AT(forgettings, i)->seen_ms = store_now_ms(store);
 	forgettings_save(store, forgettings);
 }
-
-const struct forgetting *forgotten_with(const GArray *forgettings, const struct past *past)
-{
-	for (guint i = 0; i < forgettings->len; i++) {
-		const struct forgetting *one = FORGETTING_AT(forgettings, i);
-
-		if (one->state != FORGETTING_VOID && past->born_ms <= one->seen_ms &&
-		    (past->first_unlisted_ms == SIGHTING_NEVER ||
-		     past->first_unlisted_ms >= one->noticed_ms))
-			return one;
-	}
-	return NULL;
-}

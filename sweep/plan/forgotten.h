@@ -15,6 +15,3 @@ GArray *forgotten_review(struct store *store, const struct observation *observat
 			 const struct config *config, const GPtrArray *candidates, GError **error);
 /* In a transaction, after the sightings. */
 void forgotten_record(struct store *store, GArray *forgettings);
-
-/* One that may have struck an agent with this past too, or NULL. */
-const struct forgetting *forgotten_with(const GArray *forgettings, const struct past *past);

@@ -1,4 +1,4 @@
-/* FACT_ALIVE: the signs that an agent which no probe lists may be somebody's tenant. */
+/* Gathers what the rule on signs of life needs of an agent, and words its ruling. */
 #pragma once
 
 #include "snapshot/host/live_config.h"

@@ -40,7 +40,7 @@ no_witness_left() {
     bunker_does 'held() { grep -q "^[0-9]*: $1.*:$(stat -c %i /etc/.pwd.lock) " /proc/locks; }' \
         "if [[ ! -e $PWD/given-up ]]; then" \
         "if held OFDLCK; then while held OFDLCK; do sleep 0.02; done; touch $PWD/given-up; fi" \
-        'until held POSIX; do sleep 0.005; done' fi table
+        'until held POSIX; do sleep 0.005; done; fi' table
     sweep_removes --deadline 30s
     expect_present given-up
 }

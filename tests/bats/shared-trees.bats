@@ -7,7 +7,7 @@ load scenes
 
 # Every test also leaks /tmp/tmp.Xk3PqLm9Za, which nobody else would come upon, and expects it to go.
 begin() {
-    job_begin ci --strays "${1:-all}"
+    job_begin ci --strays all
     job_sh ci 'mkdir -m 700 /tmp/tmp.Xk3PqLm9Za; mkdir -p /tmp/tmp.Xk3PqLm9Za/a/b'
 }
 

@@ -11,9 +11,10 @@ static const struct {
 	const char *name;
 	void (*fill)(TCase *tests);
 } suites[] = {
-	{ "accounts", accounts_tests },	  { "answer", answer_tests },
-	{ "config", config_tests },	  { "duration", duration_tests },
-	{ "engine", engine_tests },	  { "lineage", lineage_tests },
+	{ "accounts", accounts_tests },	  { "age_rule", age_rule_tests },
+	{ "answer", answer_tests },	  { "config", config_tests },
+	{ "duration", duration_tests },	  { "engine", engine_tests },
+	{ "life_rule", life_rule_tests }, { "lineage", lineage_tests },
 	{ "near", near_tests },		  { "opt_out", opt_out_tests },
 	{ "part", part_tests },		  { "program", program_tests },
 	{ "refusal", refusal_tests },	  { "report", report_tests },

@@ -24,10 +24,12 @@ char *unit_set_format(GHashTable *set);
 char *unit_directory(void);
 
 void accounts_tests(TCase *tests);
+void age_rule_tests(TCase *tests);
 void answer_tests(TCase *tests);
 void config_tests(TCase *tests);
 void duration_tests(TCase *tests);
 void engine_tests(TCase *tests);
+void life_rule_tests(TCase *tests);
 void lineage_tests(TCase *tests);
 void near_tests(TCase *tests);
 void opt_out_tests(TCase *tests);

@@ -1,6 +1,5 @@
 #include "policy/verdict.h"
 #include "snapshot/store/sightings.h"
-#include "sweep/plan/forgotten.h"
 #include "tests/unit/unit.h"
 
 #define ANSWERS 3
@@ -248,37 +247,8 @@ START_TEST(each_verdict_has_its_name_and_class)
 }
 END_TEST
 
-/* The other agent was found forgotten at 100, and last seen so at 200. */
-static const struct {
-	const char *story;
-	gint64 born_ms, first_unlisted_ms;
-	unsigned state;
-	bool struck;
-} neighbours[] = {
-	{ "an orphan from before is none of the forgotten", 10, 99, FORGETTING_STANDS, false },
-	{ "one that is first missed in the same pass may be", 10, 100, FORGETTING_STANDS, true },
-	{ "so may one that no pass has missed yet", 10, SIGHTING_NEVER, FORGETTING_STANDS, true },
-	{ "and one that was made meanwhile", 200, 210, FORGETTING_STANDS, true },
-	{ "dealing with the other changes nothing for it", 10, 100, FORGETTING_OVER, true },
-	{ "one that was made after that is an orphan", 201, 210, FORGETTING_OVER, false },
-	{ "an ordinary destroy casts no doubt", 10, 100, FORGETTING_VOID, false },
-};
-
-START_TEST(a_forgotten_agent_casts_doubt_on_those_not_missed_before_it)
-{
-	struct forgetting other = { NULL, 100, 200, neighbours[_i].state };
-	const struct past past = { .born_ms = neighbours[_i].born_ms,
-				   .first_unlisted_ms = neighbours[_i].first_unlisted_ms };
-
-	ck_assert_msg(!!forgotten_with(&(GArray){ (char *)&other, 1 }, &past) ==
-			      neighbours[_i].struck,
-		      "%s", neighbours[_i].story);
-}
-END_TEST
-
 void verdict_tests(TCase *tests)
 {
-	ADD_TABLE(tests, a_forgotten_agent_casts_doubt_on_those_not_missed_before_it, neighbours);
 	ADD_TABLE(tests, every_combination_of_evidence_obeys_the_rule, grounds);
 	tcase_add_loop_test(tests, a_stray_goes_only_once_each_fact_that_applies_is_found, 0,
 			    FACT_COUNT);

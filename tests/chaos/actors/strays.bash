@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2034 # the actors use what this sets
+# shellcheck disable=SC2034,SC2154 # the actors use what this sets, and set $actor
 # Makes strays, for the jobs and the bystander alike, and checks on them. A maker's name is in each.
 
 # A job's own daemon may be in mid-spawn, which an operator would have to say.
