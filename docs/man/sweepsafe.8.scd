@@ -580,7 +580,7 @@ Probes and *on_remove* inherit no environment; see *sweepsafe.conf*(5).
 /var/lib/sweepsafe
 	Root's state directory. Other users have $XDG_STATE_HOME/sweepsafe, by
 	default ~/.local/state/sweepsafe. It holds state.db, quarantine/, the locks,
-	the watchers' sockets, and markers/. If the database is lost, the markers keep
+	the watchers' sockets, and markers/. If the database is lost, the manifests keep
 	live runs protected and let old quarantine and lanes be purged; *doctor*,
 	*audit* and *reap* name what the database does not know.
 	Its reserve/ sets up to 8 MB aside, so that removals can be recorded on a

@@ -4,7 +4,7 @@
 #include "snapshot/engine/address.h"
 #include "snapshot/engine/sorts.h"
 #include "snapshot/proxy/handout.h"
-#include "snapshot/store/markers.h"
+#include "snapshot/store/manifests.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -65,7 +65,7 @@ static void run_prune(struct store *store, const char *id, bool is_here)
 
 static void directory_prune(struct store *store, const char *directory, const char *prefix)
 {
-	g_autoptr(GPtrArray) ids = markers_list_names(directory, prefix, NULL);
+	g_autoptr(GPtrArray) ids = manifests_list_names(directory, prefix, NULL);
 
 	for (guint i = 0; ids && i < ids->len; i++)
 		if (strlen(ids->pdata[i]) == RUN_ID_LENGTH)

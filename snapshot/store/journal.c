@@ -4,7 +4,7 @@
 #include "policy/part.h"
 #include "snapshot/host/accounts.h"
 #include "snapshot/host/saved_rows.h"
-#include "snapshot/store/markers.h"
+#include "snapshot/store/manifests.h"
 #include "snapshot/store/passwd_witness.h"
 #include "snapshot/store/sql.h"
 
@@ -12,7 +12,7 @@
 	"SELECT token, agent, state, run_id, own, chosen, reason, parts, born_ms, config_path," \
 	" config_text, config_uid, account_rows, linger, changed_ms, keep_ms, asked_path," \
 	" asked_text, asked_uid, detached, passwd_changed_ns, coalesce(batch, token)" \
-	" FROM removal "
+	", written_wall_ms FROM removal "
 
 static const char *const states[] = { "begun", "held", "restoring", "restored", "purging" };
 
@@ -91,22 +91,22 @@ bool removal_read_signs(const struct removal *removal, const GArray *now,
 	return *files || !signs->rows_saved;
 }
 
-static bool marker_leave(const struct store *store, const struct removal *removal, GError **error)
+static bool manifest_leave(const struct store *store, const struct removal *removal, GError **error)
 {
 	g_autofree char **paths = g_new0(char *, removal->moves->len + 1);
-	const struct marker marker = { .kind = MARKER_REMOVAL,
-				       .key = removal->token,
-				       .batch = removal->batch,
-				       .boot_id = store->boot_id,
-				       .uptime_ms = clock_boot_ms(),
-				       .span_ms = removal->keep_ms,
-				       .name = removal->agent,
-				       .config_path = removal->config.path,
-				       .paths = paths };
+	const struct manifest manifest = { .kind = MANIFEST_REMOVAL,
+					   .key = removal->token,
+					   .batch = removal->batch,
+					   .boot_id = store->boot_id,
+					   .uptime_ms = clock_boot_ms(),
+					   .span_ms = removal->keep_ms,
+					   .name = removal->agent,
+					   .config_path = removal->config.path,
+					   .paths = paths };
 
 	for (guint i = 0; i < removal->moves->len; i++)
 		paths[i] = MOVE_AT(removal, i)->held;
-	return removal->moves->len == 0 || markers_write(store, &marker, error);
+	return removal->moves->len == 0 || manifests_write(store, &manifest, error);
 }
 
 static void removal_insert(struct store *store, struct removal *removal)
@@ -114,6 +114,7 @@ static void removal_insert(struct store *store, struct removal *removal)
 	g_autofree char *parts = parts_format(removal->parts);
 
 	removal->changed_ms = store_now_ms(store);
+	removal->written_wall_ms = clock_wall_ms();
 	SQL_DO(store,
 	       "INSERT OR REPLACE INTO removal VALUES"
 	       " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -122,7 +123,7 @@ static void removal_insert(struct store *store, struct removal *removal)
 	       removal->config.text, removal->config.owner_uid, removal->account_rows,
 	       removal->linger, removal->changed_ms, removal->keep_ms, removal->asked.path,
 	       removal->asked.text, removal->asked.owner_uid, removal->detached->str,
-	       removal->passwd_changed_ns, removal->batch, clock_wall_ms());
+	       removal->passwd_changed_ns, removal->batch, removal->written_wall_ms);
 	for (guint i = 0; i < removal->moves->len; i++) {
 		const struct move *move = MOVE_AT(removal, i);
 
@@ -164,7 +165,7 @@ bool journal_write_all(struct store *store, const GPtrArray *removals, GError **
 
 	bool written = intent_commit(store, error);
 	for (guint i = 0; written && i < removals->len; i++)
-		written = marker_leave(store, removals->pdata[i], error);
+		written = manifest_leave(store, removals->pdata[i], error);
 	return written;
 }
 
@@ -211,9 +212,10 @@ bool journal_advance(struct store *store, struct removal *removal, enum removal_
 		removal->state = state;
 		removal->changed_ms = now_ms;
 	}
-	/* The removal is done either way, and its marker is then older by the time that it took. */
+	/* The removal is done either way, and its manifest is then older by the time that it took.
+	 */
 	if (moved && state == REMOVAL_HELD && was_slow)
-		marker_leave(store, removal, NULL);
+		manifest_leave(store, removal, NULL);
 	return true;
 }
 
@@ -265,7 +267,7 @@ bool journal_delete(struct store *store, const struct removal *removal, GError *
 	    !SQL_DO(store, "SELECT 1 FROM removal WHERE batch = ? AND token != ? LIMIT 1",
 		    removal->batch, removal->token) &&
 	    sql_finish(store, NULL))
-		markers_delete(store, MARKER_REMOVAL, removal->batch);
+		manifests_delete(store, MANIFEST_REMOVAL, removal->batch);
 	store_begin(store);
 	SQL_DO(store, "DELETE FROM move WHERE removal = ?", removal->token);
 	SQL_DO(store, "DELETE FROM loss WHERE removal = ?", removal->token);
@@ -326,6 +328,7 @@ static struct removal *removal_read(struct store *store, sqlite3_stmt *row)
 	g_string_append(removal->detached, detached ? detached : "");
 	removal->passwd_changed_ns = sqlite3_column_int64(row, 20);
 	removal->batch = sql_text(row, 21);
+	removal->written_wall_ms = sqlite3_column_int64(row, 22);
 	moves_read(store, removal);
 	return removal;
 }

@@ -39,7 +39,8 @@ struct removal {
 	GString *detached; /* the mount points that it unmounted, joined by ", " */
 	/* passwd's ctime as userdel began; 0 unless that may have worked and is not yet undone */
 	gint64 passwd_changed_ns;
-	gint64 changed_ms; /* when it entered its state */
+	gint64 changed_ms;	/* when it entered its state */
+	gint64 written_wall_ms; /* when all of it was last written down, or 0 */
 	gint64 keep_ms;
 	GArray *moves; /* struct move; one may be written down and never have happened */
 };

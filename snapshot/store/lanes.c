@@ -1,35 +1,35 @@
 #include "snapshot/store/lanes.h"
 
-#include "snapshot/store/markers.h"
+#include "snapshot/store/manifests.h"
 #include "snapshot/store/sql.h"
 
 bool lanes_add(struct store *store, const struct lane_record *lane, GError **error)
 {
-	const struct marker marker = { .kind = MARKER_LANE,
-				       .key = lane->run,
-				       .boot_id = store->boot_id,
-				       .span_ms = lane->keep_ms,
-				       .waiting = true,
-				       .config_path = lane->config_path,
-				       .paths = (char *[]){ lane->path, NULL } };
+	const struct manifest manifest = { .kind = MANIFEST_LANE,
+					   .key = lane->run,
+					   .boot_id = store->boot_id,
+					   .span_ms = lane->keep_ms,
+					   .waiting = true,
+					   .config_path = lane->config_path,
+					   .paths = (char *[]){ lane->path, NULL } };
 
 	SQL_DO(store, "INSERT INTO lane VALUES (?, ?, ?, ?, ?)", lane->run, lane->path,
 	       lane->config_path, lane->keep_ms, LANE_NOT_ENDED);
-	return sql_finish(store, error) && markers_write(store, &marker, error);
+	return sql_finish(store, error) && manifests_write(store, &manifest, error);
 }
 
 bool lanes_end(struct store *store, const char *run, GError **error)
 {
-	/* A marker that stays waiting only keeps its lane longer. */
+	/* A manifest that stays waiting only keeps its lane longer. */
 	if (SQL_CHANGE(store, "UPDATE lane SET ended_ms = ? WHERE run_id = ? AND ended_ms = ?",
 		       store_now_ms(store), run, LANE_NOT_ENDED))
-		markers_restart(store, MARKER_LANE, run);
+		manifests_restart(store, MANIFEST_LANE, run);
 	return sql_finish(store, error);
 }
 
 bool lanes_delete(struct store *store, const char *run, GError **error)
 {
-	markers_delete(store, MARKER_LANE, run);
+	manifests_delete(store, MANIFEST_LANE, run);
 	SQL_DO(store, "DELETE FROM lane WHERE run_id = ?", run);
 	return sql_finish(store, error);
 }

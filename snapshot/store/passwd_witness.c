@@ -2,7 +2,7 @@
 
 #include "policy/base/descriptor.h"
 #include "snapshot/host/accounts.h"
-#include "snapshot/store/markers.h"
+#include "snapshot/store/manifests.h"
 #include "snapshot/store/sql.h"
 
 #include <fcntl.h>
@@ -47,7 +47,7 @@ void passwd_witness_dismiss(gint64 changed_ns)
 
 void passwd_witnesses_prune(struct store *store)
 {
-	g_autoptr(GPtrArray) times = markers_list_names(DIRECTORY, PREFIX, NULL);
+	g_autoptr(GPtrArray) times = manifests_list_names(DIRECTORY, PREFIX, NULL);
 
 	for (guint i = 0; times && i < times->len; i++) {
 		gint64 changed_ns = g_ascii_strtoll(times->pdata[i], NULL, 10);

@@ -1,48 +1,48 @@
 #include "snapshot/watch/lost_runs.h"
 
 #include "policy/base/fault.h"
-#include "snapshot/store/markers.h"
+#include "snapshot/store/manifests.h"
 #include "snapshot/watch/link.h"
 
 bool lost_runs_insure(const struct store *store, const struct run *run, GError **error)
 {
-	const struct marker marker = { .kind = MARKER_RUN,
-				       .key = run->id,
-				       .boot_id = run->boot_id,
-				       .uptime_ms = run->started_ms - store_boot_ms(store),
-				       .span_ms = run->ttl_ms,
-				       .pid_space = run->pid_space,
-				       .owner = run->owner,
-				       .name = run->name };
+	const struct manifest manifest = { .kind = MANIFEST_RUN,
+					   .key = run->id,
+					   .boot_id = run->boot_id,
+					   .uptime_ms = run->started_ms - store_boot_ms(store),
+					   .span_ms = run->ttl_ms,
+					   .pid_space = run->pid_space,
+					   .owner = run->owner,
+					   .name = run->name };
 
-	return markers_write(store, &marker, error);
+	return manifests_write(store, &manifest, error);
 }
 
-static struct run *run_of_marker(const struct store *store, const struct marker *marker)
+static struct run *run_of_manifest(const struct store *store, const struct manifest *manifest)
 {
 	const struct run run = { .serial = LOST_RUN_SERIAL,
-				 .id = g_strdup(marker->key),
-				 .name = g_strdup(marker->name),
+				 .id = g_strdup(manifest->key),
+				 .name = g_strdup(manifest->name),
 				 .state = RUN_OPEN,
-				 .boot_id = g_strdup(marker->boot_id),
-				 .pid_space = marker->pid_space,
-				 .owner = marker->owner,
-				 .started_ms = store_boot_ms(store) + marker->uptime_ms,
-				 .ttl_ms = marker->span_ms };
+				 .boot_id = g_strdup(manifest->boot_id),
+				 .pid_space = manifest->pid_space,
+				 .owner = manifest->owner,
+				 .started_ms = store_boot_ms(store) + manifest->uptime_ms,
+				 .ttl_ms = manifest->span_ms };
 
 	return g_memdup2(&run, sizeof run);
 }
 
 static bool runs_sort(struct store *store, GPtrArray *live, GPtrArray *dead, GError **error)
 {
-	g_autoptr(GPtrArray) markers = markers_without_row(store, MARKER_RUN, error);
+	g_autoptr(GPtrArray) manifests = manifests_without_row(store, MANIFEST_RUN, error);
 
-	for (guint i = 0; markers && i < markers->len; i++) {
-		struct run *run = run_of_marker(store, markers->pdata[i]);
+	for (guint i = 0; manifests && i < manifests->len; i++) {
+		struct run *run = run_of_manifest(store, manifests->pdata[i]);
 
 		g_ptr_array_add(run_is_live(store, run) ? live : dead, run);
 	}
-	return markers != NULL;
+	return manifests != NULL;
 }
 
 static GPtrArray *runs_new(void)
@@ -78,7 +78,7 @@ bool lost_runs_forget_dead(struct store *store, GError **error)
 		const struct run *run = dead->pdata[i];
 
 		link_stop(store, run);
-		markers_delete(store, MARKER_RUN, run->id);
+		manifests_delete(store, MANIFEST_RUN, run->id);
 	}
 	return true;
 }

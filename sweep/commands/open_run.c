@@ -9,7 +9,7 @@
 #include "snapshot/store/daemons.h"
 #include "snapshot/store/drop_ins.h"
 #include "snapshot/store/lone_groups.h"
-#include "snapshot/store/markers.h"
+#include "snapshot/store/manifests.h"
 #include "snapshot/store/unwatched.h"
 #include "snapshot/watch/link.h"
 #include "snapshot/watch/lost_runs.h"
@@ -242,7 +242,7 @@ bool open_run_close(struct store *store, const struct run *run, GError **error)
 {
 	if (!runs_close(store, run, error))
 		return false;
-	markers_delete(store, MARKER_RUN, run->id);
+	manifests_delete(store, MANIFEST_RUN, run->id);
 	link_stop(store, run);
 	control_stop(store, run);
 	return true;

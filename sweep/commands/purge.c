@@ -6,7 +6,7 @@
 #include "snapshot/host/privileges.h"
 #include "snapshot/host/tree.h"
 #include "snapshot/store/lock.h"
-#include "snapshot/store/markers.h"
+#include "snapshot/store/manifests.h"
 #include "sweep/commands/commands.h"
 #include "sweep/commands/unindexed.h"
 #include "sweep/lane/expiry.h"
@@ -90,7 +90,7 @@ static struct item *lane_add(struct stock *stock, const char *top, bool due)
 static void user_lanes_add(struct stock *stock)
 {
 	g_autoptr(GPtrArray) runs =
-		geteuid() == 0 ? markers_list_names(LANE_PARENT, LANE_TOP_PREFIX, NULL) : NULL;
+		geteuid() == 0 ? manifests_list_names(LANE_PARENT, LANE_TOP_PREFIX, NULL) : NULL;
 
 	for (guint i = 0; runs && i < runs->len; i++) {
 		g_autofree char *top =

@@ -7,53 +7,53 @@
 #include "snapshot/host/usage.h"
 #include "snapshot/watch/lost_runs.h"
 #include "sweep/apply/quarantine.h"
-#include "sweep/commands/unmarked.h"
+#include "sweep/commands/undescribed.h"
 #include "sweep/lane/retire.h"
 #include "sweep/plan/doubts.h"
 
 #include <unistd.h>
 
-static bool is_present(const struct marker *marker, const char *path)
+static bool is_present(const struct manifest *manifest, const char *path)
 {
 	const struct move move = { .held = (char *)path };
 
-	return (marker->kind == MARKER_LANE ? place_exists(path) : quarantine_holds(&move)) !=
+	return (manifest->kind == MANIFEST_LANE ? place_exists(path) : quarantine_holds(&move)) !=
 	       ANSWER_NO;
 }
 
 /* Those of its paths that exist, joined; empty if there is none. */
-static char *present_paths(const struct marker *marker)
+static char *present_paths(const struct manifest *manifest)
 {
 	GString *text = g_string_new(NULL);
 
-	for (char **path = marker->paths; *path; path++)
-		if (is_present(marker, *path))
+	for (char **path = manifest->paths; *path; path++)
+		if (is_present(manifest, *path))
 			g_string_append_printf(text, "%s%s", text->len ? ", " : "", *path);
 	return g_string_free(text, false);
 }
 
 /* As with a row, the retention is today's if this moment has read the same configuration. */
-static gint64 keep_ms(const struct live_config *live, const struct marker *marker)
+static gint64 keep_ms(const struct live_config *live, const struct manifest *manifest)
 {
 	const struct policy *policy = &live->config->policy;
-	const char *its_path = marker->config_path ? marker->config_path : CONFIG_DEFAULT_PATH;
+	const char *its_path = manifest->config_path ? manifest->config_path : CONFIG_DEFAULT_PATH;
 
 	if (g_strcmp0(its_path, live->main_file.path) != 0)
-		return marker->span_ms;
-	return marker->kind == MARKER_LANE ? policy->keep_lanes_ms : policy->keep_quarantine_ms;
+		return manifest->span_ms;
+	return manifest->kind == MANIFEST_LANE ? policy->keep_lanes_ms : policy->keep_quarantine_ms;
 }
 
-static void marker_describe(struct store *store, const struct live_config *live,
-			    const struct marker *marker, GPtrArray *lines)
+static void manifest_describe(struct store *store, const struct live_config *live,
+			      const struct manifest *manifest, GPtrArray *lines)
 {
-	g_autofree char *paths = present_paths(marker);
+	g_autofree char *paths = present_paths(manifest);
 	gint64 age_ms = 0;
 
-	if (!marker->waiting)
-		marker_age(store, marker, &age_ms);
+	if (!manifest->waiting)
+		manifest_age(store, manifest, &age_ms);
 
-	g_autofree char *left = duration_format(MAX(keep_ms(live, marker) - age_ms, 0));
-	if (*paths && marker->kind == MARKER_LANE)
+	g_autofree char *left = duration_format(MAX(keep_ms(live, manifest) - age_ms, 0));
+	if (*paths && manifest->kind == MANIFEST_LANE)
 		g_ptr_array_add(
 			lines,
 			g_strdup_printf(
@@ -68,38 +68,38 @@ static void marker_describe(struct store *store, const struct live_config *live,
 				"be "
 				"restored only by hand; it is purged in %s at the earliest, unless "
 				"protected, listed or in use",
-				marker->name ? marker->name : "an agent", paths, left));
+				manifest->name ? manifest->name : "an agent", paths, left));
 }
 
-/* An array of struct marker, with those that have yet to be written. */
-static GPtrArray *markers_gather(struct store *store, const struct live_config *live,
-				 GError **error)
+/* An array of struct manifest, with those that have yet to be written. */
+static GPtrArray *manifests_gather(struct store *store, const struct live_config *live,
+				   GError **error)
 {
-	g_autoptr(GPtrArray) all = markers_without_row(store, MARKER_LANE, error);
-	GPtrArray *more = all ? markers_without_row(store, MARKER_REMOVAL, error) : NULL;
+	g_autoptr(GPtrArray) all = manifests_without_row(store, MANIFEST_LANE, error);
+	GPtrArray *more = all ? manifests_without_row(store, MANIFEST_REMOVAL, error) : NULL;
 
 	if (!more)
 		return NULL;
 	g_ptr_array_extend_and_steal(all, more);
-	return unmarked_adopt(store, live, all, error) ? g_steal_pointer(&all) : NULL;
+	return undescribed_adopt(store, live, all, error) ? g_steal_pointer(&all) : NULL;
 }
 
 bool unindexed_describe(struct store *store, const struct live_config *live, GPtrArray *lines,
 			GError **error)
 {
 	g_autoptr(GPtrArray) runs = lost_runs_find(store, error);
-	g_autoptr(GPtrArray) markers = runs ? markers_gather(store, live, error) : NULL;
+	g_autoptr(GPtrArray) manifests = runs ? manifests_gather(store, live, error) : NULL;
 
-	if (!markers)
+	if (!manifests)
 		return false;
 	for (guint i = 0; i < runs->len; i++)
 		g_ptr_array_add(lines, g_strdup_printf("the database does not know run %s; what "
 						       "may be its agents stays until "
 						       "its job ends or its --ttl passes",
 						       ((struct run *)runs->pdata[i])->id));
-	for (guint i = 0; i < markers->len; i++)
-		marker_describe(store, live, markers->pdata[i], lines);
-	return unmarked_describe(store, markers, &live->config->scope, lines, error);
+	for (guint i = 0; i < manifests->len; i++)
+		manifest_describe(store, live, manifests->pdata[i], lines);
+	return undescribed_describe(store, manifests, &live->config->scope, lines, error);
 }
 
 typedef struct tally {
@@ -157,69 +157,72 @@ static void wishes_weigh(struct tally *tally, const char *id, enum answer *facts
 	facts[FACT_UNCHECKED] = answer_of(tally->doubts->unchecked);
 }
 
-static enum answer use_find(const struct tally *tally, const struct marker *marker)
+static enum answer use_find(const struct tally *tally, const struct manifest *manifest)
 {
 	enum answer used = ANSWER_NO;
 
-	for (char **path = marker->paths; used == ANSWER_NO && *path; path++) {
+	for (char **path = manifest->paths; used == ANSWER_NO && *path; path++) {
 		const struct usage_question question = { .real = *path,
 							 .deadline_ms =
 								 tally->sweeper->deadline_ms };
 		g_autofree char *why = NULL;
 
-		if (is_present(marker, *path))
+		if (is_present(manifest, *path))
 			used = usage_find(tally->usage, &question, &why);
 	}
 	return used;
 }
 
-static bool held_purge(struct tally *tally, const struct marker *marker, bool *gone, GError **error)
+static bool held_purge(struct tally *tally, const struct manifest *manifest, bool *gone,
+		       GError **error)
 {
 	gint64 deadline_ms = tally->sweeper->deadline_ms;
 	struct evidence seen = { .inapplicable = ~HELD_FACTS };
 
-	wishes_weigh(tally, marker->name, seen.facts);
+	wishes_weigh(tally, manifest->name, seen.facts);
 	if (verdict_decide(&seen).fact == FACT_IN_USE) {
 		if (!tally->usage && !(tally->usage = usage_survey(error)))
 			return false;
-		seen.facts[FACT_IN_USE] = use_find(tally, marker);
+		seen.facts[FACT_IN_USE] = use_find(tally, manifest);
 	}
 	if (verdict_decide(&seen).verdict != WOULD_DELETE)
 		return true;
-	for (char **path = marker->paths; *path; path++)
-		if (is_present(marker, *path) &&
+	for (char **path = manifest->paths; *path; path++)
+		if (is_present(manifest, *path) &&
 		    !quarantine_purge(&(struct move){ .held = *path }, deadline_ms, error))
 			return false;
 	*gone = true;
 	return true;
 }
 
-static bool lane_purge(struct tally *tally, const struct marker *marker, bool *gone, GError **error)
+static bool lane_purge(struct tally *tally, const struct manifest *manifest, bool *gone,
+		       GError **error)
 {
 	if (!tally->lane_users && !(tally->lane_users = retire_survey(error)))
 		return false;
-	return retire_lane(marker->paths[0], geteuid(), tally->lane_users,
+	return retire_lane(manifest->paths[0], geteuid(), tally->lane_users,
 			   tally->sweeper->deadline_ms, gone, error);
 }
 
 /* Sets *gone once nothing of it is left. */
-static bool marker_review(struct tally *tally, const struct marker *marker, bool *gone,
-			  GError **error)
+static bool manifest_review(struct tally *tally, const struct manifest *manifest, bool *gone,
+			    GError **error)
 {
 	struct store *store = tally->sweeper->store;
-	g_autofree char *paths = present_paths(marker);
+	g_autofree char *paths = present_paths(manifest);
 	gint64 age_ms = 0;
 
-	if (marker->kind == MARKER_LANE && lost_runs_pick(tally->live_runs, marker->key))
+	if (manifest->kind == MANIFEST_LANE && lost_runs_pick(tally->live_runs, manifest->key))
 		return true;
 	*gone = !*paths;
 	if (*gone)
 		return true;
 	/* Where its age cannot be told, its retention begins now. */
-	if (marker->waiting || !marker_age(store, marker, &age_ms))
-		return markers_write_restarted(store, marker, error);
-	if (age_ms >= keep_ms(tally->live, marker) &&
-	    !(marker->kind == MARKER_LANE ? lane_purge : held_purge)(tally, marker, gone, error))
+	if (manifest->waiting || !manifest_age(store, manifest, &age_ms))
+		return manifests_write_restarted(store, manifest, error);
+	if (age_ms >= keep_ms(tally->live, manifest) &&
+	    !(manifest->kind == MANIFEST_LANE ? lane_purge : held_purge)(tally, manifest, gone,
+									 error))
 		return false;
 	if (*gone)
 		g_ptr_array_add(
@@ -229,12 +232,12 @@ static bool marker_review(struct tally *tally, const struct marker *marker, bool
 }
 
 /* Whether it is the last of those that share its file. */
-static bool ends_file(const GPtrArray *markers, guint i)
+static bool ends_file(const GPtrArray *manifests, guint i)
 {
-	const struct marker *marker = markers->pdata[i];
+	const struct manifest *manifest = manifests->pdata[i];
 
-	return !marker->batch || i + 1 == markers->len ||
-	       g_strcmp0(marker->batch, ((struct marker *)markers->pdata[i + 1])->batch) != 0;
+	return !manifest->batch || i + 1 == manifests->len ||
+	       g_strcmp0(manifest->batch, ((struct manifest *)manifests->pdata[i + 1])->batch) != 0;
 }
 
 bool unindexed_purge(struct sweeper *sweeper, struct live_config *live, bool quarantine,
@@ -247,28 +250,28 @@ bool unindexed_purge(struct sweeper *sweeper, struct live_config *live, bool qua
 		return true;
 	tally.live_runs = lost_runs_find(sweeper->store, error);
 
-	g_autoptr(GPtrArray) markers =
-		tally.live_runs ? markers_gather(sweeper->store, live, error) : NULL;
+	g_autoptr(GPtrArray) manifests =
+		tally.live_runs ? manifests_gather(sweeper->store, live, error) : NULL;
 	bool all_gone = true;
-	for (guint i = 0; markers && i < markers->len; i++) {
-		const struct marker *marker = markers->pdata[i];
+	for (guint i = 0; manifests && i < manifests->len; i++) {
+		const struct manifest *manifest = manifests->pdata[i];
 		g_autoptr(GError) failure = NULL;
 		bool gone = false;
 
 		if (!interrupt_allows(sweeper->deadline_ms))
 			return true;
-		if ((marker->kind == MARKER_LANE || quarantine) &&
-		    !marker_review(&tally, marker, &gone, &failure) &&
+		if ((manifest->kind == MANIFEST_LANE || quarantine) &&
+		    !manifest_review(&tally, manifest, &gone, &failure) &&
 		    failure->code != FAULT_HELD_BACK)
 			text_add_line(sweeper->report->errors, "cannot purge %s: %s",
-				      marker->paths[0], failure->message);
+				      manifest->paths[0], failure->message);
 		all_gone = all_gone && gone;
-		if (!ends_file(markers, i))
+		if (!ends_file(manifests, i))
 			continue;
 		if (all_gone)
-			markers_delete(sweeper->store, marker->kind,
-				       marker->batch ? marker->batch : marker->key);
+			manifests_delete(sweeper->store, manifest->kind,
+					 manifest->batch ? manifest->batch : manifest->key);
 		all_gone = true;
 	}
-	return markers && lost_runs_forget_dead(sweeper->store, error);
+	return manifests && lost_runs_forget_dead(sweeper->store, error);
 }

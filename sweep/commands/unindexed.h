@@ -1,6 +1,6 @@
 /*
  * Quarantine and lanes that the database does not know, because it was lost or replaced. Their
- * markers say how long to keep them. Without one, only what lies in the state directory is known
+ * manifests say how long to keep them. Without one, only what lies in the state directory is known
  * to be its own: the other places are shared with other state directories.
  */
 #pragma once

@@ -253,7 +253,7 @@ static GPtrArray *row_deletions_gather(struct account_files *files, const GPtrAr
 }
 
 /*
- * Under the locks, so that a sweep which is killed while it waits for them leaves no mark. useradd
+ * Under the locks, so that a sweep which is killed while it waits for them notes no ctime. useradd
  * waits meanwhile, so a busy database sends them all back instead.
  */
 static bool row_deletions_mark(struct site *site, const GPtrArray *targets, gint64 changed_ns,
@@ -311,15 +311,15 @@ static GPtrArray *files_rewrite(struct site *site, const GPtrArray *targets, GEr
 void account_delete_by_rewrite(struct site *site, const GPtrArray *targets)
 {
 	g_autoptr(GPtrArray) row_deletions = NULL;
-	g_autoptr(GError) unmarked = NULL;
+	g_autoptr(GError) undescribed = NULL;
 	GError *error = NULL;
 
 	occupied_hold_back(site, targets);
 	row_deletions = files_rewrite(site, targets, &error);
 	if (!row_deletions)
 		all_fail(targets, &error);
-	/* Left standing, a mark would have an account that stays pass for a new one. */
-	if (!passwd_times_record(site, targets, false, 0, &unmarked))
+	/* Left standing, the ctime would have an account that stays pass for a new one. */
+	if (!passwd_times_record(site, targets, false, 0, &undescribed))
 		for (guint i = 0; i < targets->len; i++)
 			((struct target *)targets->pdata[i])->unrecorded |=
 				!account_delete_goes_on(targets->pdata[i]);

@@ -5,7 +5,7 @@
 #include "policy/base/interrupt.h"
 #include "policy/base/text.h"
 #include "snapshot/host/place.h"
-#include "snapshot/store/markers.h"
+#include "snapshot/store/manifests.h"
 #include "snapshot/store/runs.h"
 #include "sweep/lane/retire.h"
 #include "sweep/lane/term.h"
@@ -41,17 +41,17 @@ static enum answer idle_term_read(const char *run, uid_t *owner, struct term *te
 static bool age_find(struct store *store, const char *run, const struct term *term, gint64 *age_ms,
 		     GError **error)
 {
-	const struct marker ending = { .kind = MARKER_USER_LANE,
-				       .key = (char *)run,
-				       .boot_id = term->boot_id,
-				       .uptime_ms = term->ended_ms };
-	g_autoptr(Marker) found = NULL;
+	const struct manifest ending = { .kind = MANIFEST_USER_LANE,
+					 .key = (char *)run,
+					 .boot_id = term->boot_id,
+					 .uptime_ms = term->ended_ms };
+	g_autoptr(Manifest) found = NULL;
 
-	if (term->boot_id && marker_age(store, &ending, age_ms))
+	if (term->boot_id && manifest_age(store, &ending, age_ms))
 		return true;
-	return markers_read(store, MARKER_USER_LANE, run, &found, error) &&
-	       ((found && marker_age(store, found, age_ms)) ||
-		markers_write_restarted(store, &ending, error));
+	return manifests_read(store, MANIFEST_USER_LANE, run, &found, error) &&
+	       ((found && manifest_age(store, found, age_ms)) ||
+		manifests_write_restarted(store, &ending, error));
 }
 
 bool user_lanes_check(struct store *store, const struct live_config *live, const char *run,
@@ -73,19 +73,19 @@ bool user_lanes_check(struct store *store, const struct live_config *live, const
 	return true;
 }
 
-static bool markers_forget_gone(struct store *store, GError **error)
+static bool manifests_forget_gone(struct store *store, GError **error)
 {
-	g_autoptr(GPtrArray) markers = markers_without_row(store, MARKER_USER_LANE, error);
+	g_autoptr(GPtrArray) manifests = manifests_without_row(store, MANIFEST_USER_LANE, error);
 
-	for (guint i = 0; markers && i < markers->len; i++) {
-		const struct marker *marker = markers->pdata[i];
-		g_autofree char *top = top_of(marker->key);
+	for (guint i = 0; manifests && i < manifests->len; i++) {
+		const struct manifest *manifest = manifests->pdata[i];
+		g_autofree char *top = top_of(manifest->key);
 		struct statx status;
 
 		if (!place_stat(AT_FDCWD, top, &status))
-			markers_delete(store, MARKER_USER_LANE, marker->key);
+			manifests_delete(store, MANIFEST_USER_LANE, manifest->key);
 	}
-	return markers != NULL;
+	return manifests != NULL;
 }
 
 bool user_lanes_purge(struct store *store, const struct live_config *live, gint64 deadline_ms,
@@ -94,7 +94,7 @@ bool user_lanes_purge(struct store *store, const struct live_config *live, gint6
 	if (geteuid() != 0)
 		return true;
 
-	g_autoptr(GPtrArray) runs = markers_list_names(LANE_PARENT, LANE_TOP_PREFIX, NULL);
+	g_autoptr(GPtrArray) runs = manifests_list_names(LANE_PARENT, LANE_TOP_PREFIX, NULL);
 	g_autoptr(LaneUsers) users = NULL;
 	for (guint i = 0; runs && i < runs->len; i++) {
 		g_autofree char *top = top_of(runs->pdata[i]);
@@ -115,5 +115,5 @@ bool user_lanes_purge(struct store *store, const struct live_config *live, gint6
 			text_add_line(notes, "cannot purge another user's lane %s: %s", top,
 				      failure->message);
 	}
-	return markers_forget_gone(store, error);
+	return manifests_forget_gone(store, error);
 }

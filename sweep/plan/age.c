@@ -6,7 +6,6 @@
 #include "snapshot/host/place.h"
 #include "snapshot/host/tree.h"
 #include "snapshot/kinds/defined.h"
-#include "snapshot/store/markers.h"
 #include "snapshot/store/sightings.h"
 
 /* An extra has no past of its own, so its dates count as the last part's. */
@@ -245,9 +244,8 @@ static enum answer reoccupied(const struct request *request, struct candidate *c
 		return fact_unreadable(error, why);
 
 	gint64 begun_ago_ms = store_now_ms(request->store) - candidate->unfinished->changed_ms;
-	gint64 written_ms = markers_written_wall_ms(request->store, MARKER_REMOVAL,
-						    candidate->unfinished->token);
-	/* The marker was dated by the same clock as the contents, so it shows a step forward. */
+	gint64 written_ms = candidate->unfinished->written_wall_ms;
+	/* The journal was dated by the same clock as the contents, so it shows a step forward. */
 	gint64 stepped_ms = written_ms ? clock_wall_ms() - written_ms - begun_ago_ms : 0;
 	gint64 age_ms = clock_wall_ms() - measure.added_ns / NS_PER_MS -
 			(stepped_ms > AGE_SLACK_MS ? stepped_ms : 0);

@@ -205,7 +205,7 @@ expect_protected_after() {
     [[ -d $guarded && -d $listed && ! -e $used ]]
 }
 
-@test "quarantine without a marker is kept for a full term from when it is found" {
+@test "quarantine without a manifest is kept for a full term from when it is found" {
     configure policy.keep_quarantine=2d scope.protect=guarded
     spawn guarded
     old=$(quarantined old)

@@ -1,4 +1,4 @@
-#include "sweep/commands/unmarked.h"
+#include "sweep/commands/undescribed.h"
 
 #include "snapshot/host/place.h"
 #include "snapshot/kinds/inventory.h"
@@ -9,21 +9,21 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static GHashTable *keys_collect(const GPtrArray *markers)
+static GHashTable *keys_collect(const GPtrArray *manifests)
 {
 	GHashTable *keys = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (guint i = 0; i < markers->len; i++)
-		g_hash_table_add(keys, ((struct marker *)markers->pdata[i])->key);
+	for (guint i = 0; i < manifests->len; i++)
+		g_hash_table_add(keys, ((struct manifest *)manifests->pdata[i])->key);
 	return keys;
 }
 
-/* Items are named TOKEN-POSITION-NAME. Gives each unmarked token an array of their paths. */
-static GHashTable *items_find(struct store *store, const GPtrArray *markers, const char *holder,
+/* Items are named TOKEN-POSITION-NAME. Gives each undescribed token an array of their paths. */
+static GHashTable *items_find(struct store *store, const GPtrArray *manifests, const char *holder,
 			      GError **error)
 {
-	g_autoptr(GPtrArray) names = markers_list_names(holder, "", error);
-	g_autoptr(GHashTable) described = keys_collect(markers);
+	g_autoptr(GPtrArray) names = manifests_list_names(holder, "", error);
+	g_autoptr(GHashTable) described = keys_collect(manifests);
 	g_autoptr(GHashTable) items = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 							    (GDestroyNotify)g_ptr_array_unref);
 
@@ -34,7 +34,7 @@ static GHashTable *items_find(struct store *store, const GPtrArray *markers, con
 
 		if (strlen(token) != 2 * QUARANTINE_TOKEN_BYTES || name[strlen(token)] != '-')
 			continue;
-		if (!markers_row_exists(store, MARKER_REMOVAL, token, &has_row, error))
+		if (!manifests_row_exists(store, MANIFEST_REMOVAL, token, &has_row, error))
 			return NULL;
 		if (has_row || g_hash_table_contains(described, token))
 			continue;
@@ -68,11 +68,11 @@ static char *agent_guess(const struct scope *scope, const GPtrArray *paths)
 	return best;
 }
 
-bool unmarked_adopt(struct store *store, const struct live_config *live, GPtrArray *markers,
-		    GError **error)
+bool undescribed_adopt(struct store *store, const struct live_config *live, GPtrArray *manifests,
+		       GError **error)
 {
 	g_autofree char *holder = g_build_filename(store_directory(store), QUARANTINE_NAME, NULL);
-	g_autoptr(GHashTable) items = items_find(store, markers, holder, error);
+	g_autoptr(GHashTable) items = items_find(store, manifests, holder, error);
 	GHashTableIter each;
 	void *token, *found;
 
@@ -81,17 +81,17 @@ bool unmarked_adopt(struct store *store, const struct live_config *live, GPtrArr
 	g_hash_table_iter_init(&each, items);
 	while (g_hash_table_iter_next(&each, &token, &found)) {
 		GPtrArray *paths = found;
-		struct marker marker = { .kind = MARKER_REMOVAL,
-					 .key = g_strdup(token),
-					 .batch = g_strdup(token),
-					 .span_ms = live->config->policy.keep_quarantine_ms,
-					 .waiting = true,
-					 .name = agent_guess(&live->config->scope, paths),
-					 .config_path = g_strdup(live->main_file.path) };
+		struct manifest manifest = { .kind = MANIFEST_REMOVAL,
+					     .key = g_strdup(token),
+					     .batch = g_strdup(token),
+					     .span_ms = live->config->policy.keep_quarantine_ms,
+					     .waiting = true,
+					     .name = agent_guess(&live->config->scope, paths),
+					     .config_path = g_strdup(live->main_file.path) };
 
 		g_ptr_array_add(paths, NULL);
-		marker.paths = (char **)g_ptr_array_steal(paths, NULL);
-		g_ptr_array_add(markers, g_memdup2(&marker, sizeof marker));
+		manifest.paths = (char **)g_ptr_array_steal(paths, NULL);
+		g_ptr_array_add(manifests, g_memdup2(&manifest, sizeof manifest));
 	}
 	return true;
 }
@@ -112,10 +112,10 @@ static void stranger_describe(GPtrArray *lines, const char *path)
 					       path));
 }
 
-static bool holder_describe(struct store *store, const GPtrArray *markers, const char *holder,
+static bool holder_describe(struct store *store, const GPtrArray *manifests, const char *holder,
 			    GPtrArray *lines, GError **error)
 {
-	g_autoptr(GHashTable) items = items_find(store, markers, holder, error);
+	g_autoptr(GHashTable) items = items_find(store, manifests, holder, error);
 	g_autoptr(GList) all = items ? g_hash_table_get_values(items) : NULL;
 
 	for (const GList *each = all; each; each = each->next)
@@ -125,7 +125,7 @@ static bool holder_describe(struct store *store, const GPtrArray *markers, const
 }
 
 /* A holder is at the top of a part's file system, so in one of the directories above the part. */
-static bool holders_describe(struct store *store, const GPtrArray *markers, const char *directory,
+static bool holders_describe(struct store *store, const GPtrArray *manifests, const char *directory,
 			     GPtrArray *lines, GError **error)
 {
 	g_autofree char *real = realpath(directory, NULL);
@@ -135,7 +135,7 @@ static bool holders_describe(struct store *store, const GPtrArray *markers, cons
 
 		g_autofree char *holder = g_strconcat(real, "/" QUARANTINE_SHARED_NAME, NULL);
 		if (is_our_directory(holder) &&
-		    !holder_describe(store, markers, holder, lines, error))
+		    !holder_describe(store, manifests, holder, lines, error))
 			return false;
 	}
 	return true;
@@ -143,7 +143,7 @@ static bool holders_describe(struct store *store, const GPtrArray *markers, cons
 
 static bool lanes_describe(struct store *store, GPtrArray *lines, GError **error)
 {
-	g_autoptr(GPtrArray) runs = markers_list_names(LANE_PARENT, LANE_TOP_PREFIX, NULL);
+	g_autoptr(GPtrArray) runs = manifests_list_names(LANE_PARENT, LANE_TOP_PREFIX, NULL);
 
 	for (guint i = 0; runs && i < runs->len; i++) {
 		g_autofree char *top =
@@ -152,22 +152,22 @@ static bool lanes_describe(struct store *store, GPtrArray *lines, GError **error
 
 		if (strlen(runs->pdata[i]) != RUN_ID_LENGTH)
 			continue;
-		if (!markers_row_exists(store, MARKER_LANE, runs->pdata[i], &has_row, error))
+		if (!manifests_row_exists(store, MANIFEST_LANE, runs->pdata[i], &has_row, error))
 			return false;
-		if (!has_row && !markers_has(store, MARKER_LANE, runs->pdata[i]) &&
+		if (!has_row && !manifests_has(store, MANIFEST_LANE, runs->pdata[i]) &&
 		    is_our_directory(top))
 			stranger_describe(lines, top);
 	}
 	return true;
 }
 
-bool unmarked_describe(struct store *store, const GPtrArray *markers, const struct scope *scope,
-		       GPtrArray *lines, GError **error)
+bool undescribed_describe(struct store *store, const GPtrArray *manifests,
+			  const struct scope *scope, GPtrArray *lines, GError **error)
 {
 	g_autoptr(GPtrArray) directories = inventory_directories(scope);
 
 	for (guint i = 0; i < directories->len; i++)
-		if (!holders_describe(store, markers, directories->pdata[i], lines, error))
+		if (!holders_describe(store, manifests, directories->pdata[i], lines, error))
 			return false;
 	return lanes_describe(store, lines, error);
 }

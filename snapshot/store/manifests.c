@@ -1,4 +1,4 @@
-#include "snapshot/store/markers.h"
+#include "snapshot/store/manifests.h"
 
 #include "policy/base/clock.h"
 #include "policy/base/descriptor.h"
@@ -25,28 +25,28 @@
 static const struct {
 	const char *prefix;
 	const char *row_query;
-} marker_kinds[] = {
-	[MARKER_RUN] = { "run-", "SELECT 1 FROM run WHERE id = ? AND state != 'opening'" },
-	[MARKER_REMOVAL] = { "removal-", "SELECT 1 FROM removal WHERE token = ?1 OR batch = ?1" },
-	[MARKER_LANE] = { "lane-", "SELECT 1 FROM lane WHERE run_id = ?" },
-	[MARKER_USER_LANE] = { "user-lane-", "SELECT 1 FROM lane WHERE run_id = ?" },
+} manifest_kinds[] = {
+	[MANIFEST_RUN] = { "run-", "SELECT 1 FROM run WHERE id = ? AND state != 'opening'" },
+	[MANIFEST_REMOVAL] = { "removal-", "SELECT 1 FROM removal WHERE token = ?1 OR batch = ?1" },
+	[MANIFEST_LANE] = { "lane-", "SELECT 1 FROM lane WHERE run_id = ?" },
+	[MANIFEST_USER_LANE] = { "user-lane-", "SELECT 1 FROM lane WHERE run_id = ?" },
 };
 
-void marker_free(struct marker *marker)
+void manifest_free(struct manifest *manifest)
 {
-	g_free(marker->key);
-	g_free(marker->batch);
-	g_free(marker->boot_id);
-	g_free(marker->name);
-	g_free(marker->config_path);
-	g_strfreev(marker->paths);
-	g_free(marker);
+	g_free(manifest->key);
+	g_free(manifest->batch);
+	g_free(manifest->boot_id);
+	g_free(manifest->name);
+	g_free(manifest->config_path);
+	g_strfreev(manifest->paths);
+	g_free(manifest);
 }
 
-static char *path_of(const struct store *store, enum marker_kind kind, const char *key)
+static char *path_of(const struct store *store, enum manifest_kind kind, const char *key)
 {
-	return g_strconcat(store->directory, "/" DIRECTORY_NAME "/", marker_kinds[kind].prefix, key,
-			   NULL);
+	return g_strconcat(store->directory, "/" DIRECTORY_NAME "/", manifest_kinds[kind].prefix,
+			   key, NULL);
 }
 
 static bool file_write(const struct store *store, const char *path, const char *text,
@@ -64,23 +64,24 @@ static bool file_write(const struct store *store, const char *path, const char *
 	return false;
 }
 
-static char *record_format(const struct marker *marker)
+static char *record_format(const struct manifest *manifest)
 {
 	char *no_paths[] = { NULL };
 	g_autoptr(GVariant) value = g_variant_ref_sink(g_variant_new(
-		FORM, FORMAT, marker->boot_id, marker->uptime_ms, marker->span_ms, marker->waiting,
-		marker->pid_space, marker->owner.pid, marker->owner.start_ms,
-		marker->name ? marker->name : "", marker->config_path ? marker->config_path : "",
-		marker->paths ? marker->paths : no_paths));
+		FORM, FORMAT, manifest->boot_id, manifest->uptime_ms, manifest->span_ms,
+		manifest->waiting, manifest->pid_space, manifest->owner.pid,
+		manifest->owner.start_ms, manifest->name ? manifest->name : "",
+		manifest->config_path ? manifest->config_path : "",
+		manifest->paths ? manifest->paths : no_paths));
 
 	return g_variant_print(value, false);
 }
 
 /* NULL if the text is no record of this format. */
-static struct marker *record_parse(enum marker_kind kind, const char *key, const char *text)
+static struct manifest *record_parse(enum manifest_kind kind, const char *key, const char *text)
 {
 	g_autoptr(GVariant) value = g_variant_parse(FORM_TYPE, text, NULL, NULL, NULL);
-	struct marker marker = { .kind = kind };
+	struct manifest manifest = { .kind = kind };
 	gboolean waiting = false;
 	guint32 format = 0;
 
@@ -88,25 +89,25 @@ static struct marker *record_parse(enum marker_kind kind, const char *key, const
 		g_variant_get_child(value, 0, "u", &format);
 	if (format != FORMAT)
 		return NULL;
-	g_variant_get(value, FORM, NULL, &marker.boot_id, &marker.uptime_ms, &marker.span_ms,
-		      &waiting, &marker.pid_space, &marker.owner.pid, &marker.owner.start_ms,
-		      &marker.name, &marker.config_path, &marker.paths);
-	marker.key = g_strdup(key);
-	marker.waiting = waiting;
-	if (!*marker.name)
-		g_clear_pointer(&marker.name, g_free);
-	if (!*marker.config_path)
-		g_clear_pointer(&marker.config_path, g_free);
-	return g_memdup2(&marker, sizeof marker);
+	g_variant_get(value, FORM, NULL, &manifest.boot_id, &manifest.uptime_ms, &manifest.span_ms,
+		      &waiting, &manifest.pid_space, &manifest.owner.pid, &manifest.owner.start_ms,
+		      &manifest.name, &manifest.config_path, &manifest.paths);
+	manifest.key = g_strdup(key);
+	manifest.waiting = waiting;
+	if (!*manifest.name)
+		g_clear_pointer(&manifest.name, g_free);
+	if (!*manifest.config_path)
+		g_clear_pointer(&manifest.config_path, g_free);
+	return g_memdup2(&manifest, sizeof manifest);
 }
 
 /* The last room is for the journal. Quarantine without a record is only kept longer. */
-static bool batch_append(const struct store *store, const struct marker *marker, const char *record,
-			 GError **error)
+static bool batch_append(const struct store *store, const struct manifest *manifest,
+			 const char *record, GError **error)
 {
-	g_autofree char *path = path_of(store, MARKER_REMOVAL, marker->batch);
+	g_autofree char *path = path_of(store, MANIFEST_REMOVAL, manifest->batch);
 	/* The newline comes first, to end a line that was cut off. */
-	g_autofree char *line = g_strconcat("\n", marker->key, " ", record, NULL);
+	g_autofree char *line = g_strconcat("\n", manifest->key, " ", record, NULL);
 
 	if (reserve_is_needed(store->directory))
 		return true;
@@ -119,14 +120,14 @@ static bool batch_append(const struct store *store, const struct marker *marker,
 	       fault_errno(error, "cannot write %s", path);
 }
 
-bool markers_write(const struct store *store, const struct marker *marker, GError **error)
+bool manifests_write(const struct store *store, const struct manifest *manifest, GError **error)
 {
-	g_autofree char *path = path_of(store, marker->kind, marker->key);
-	g_autofree char *text = record_format(marker);
+	g_autofree char *path = path_of(store, manifest->kind, manifest->key);
+	g_autofree char *text = record_format(manifest);
 	g_autoptr(GError) failure = NULL;
 
-	if (marker->kind == MARKER_REMOVAL)
-		return batch_append(store, marker, text, error);
+	if (manifest->kind == MANIFEST_REMOVAL)
+		return batch_append(store, manifest, text, error);
 	if (file_write(store, path, text, &failure))
 		return true;
 	if (!g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOSPC) ||
@@ -150,8 +151,8 @@ static char *file_read(const char *path, GError **error)
 	return NULL;
 }
 
-bool markers_read(const struct store *store, enum marker_kind kind, const char *key,
-		  struct marker **found, GError **error)
+bool manifests_read(const struct store *store, enum manifest_kind kind, const char *key,
+		    struct manifest **found, GError **error)
 {
 	g_autofree char *path = path_of(store, kind, key), *text = file_read(path, error);
 
@@ -164,10 +165,10 @@ bool markers_read(const struct store *store, enum marker_kind kind, const char *
 }
 
 /* A line without a token is the batch's only removal. One that was cut off is passed over. */
-static bool batch_read(const struct store *store, const char *batch, GPtrArray *markers,
+static bool batch_read(const struct store *store, const char *batch, GPtrArray *manifests,
 		       GError **error)
 {
-	g_autofree char *path = path_of(store, MARKER_REMOVAL, batch),
+	g_autofree char *path = path_of(store, MANIFEST_REMOVAL, batch),
 			*text = file_read(path, error);
 	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
 	g_autoptr(GHashTable) tokens = g_hash_table_new(g_str_hash, g_str_equal);
@@ -175,46 +176,47 @@ static bool batch_read(const struct store *store, const char *batch, GPtrArray *
 	for (guint i = g_strv_length(lines); i-- > 0;) {
 		size_t length = strcspn(lines[i], " (");
 		g_autofree char *token = length ? g_strndup(lines[i], length) : g_strdup(batch);
-		struct marker *marker =
+		struct manifest *manifest =
 			g_hash_table_contains(tokens, token)
 				? NULL
-				: record_parse(MARKER_REMOVAL, token, lines[i] + length);
+				: record_parse(MANIFEST_REMOVAL, token, lines[i] + length);
 
-		if (!marker)
+		if (!manifest)
 			continue;
-		marker->batch = g_strdup(batch);
-		g_hash_table_add(tokens, marker->key);
-		g_ptr_array_add(markers, marker);
+		manifest->batch = g_strdup(batch);
+		g_hash_table_add(tokens, manifest->key);
+		g_ptr_array_add(manifests, manifest);
 	}
 	return text != NULL;
 }
 
-bool markers_write_restarted(const struct store *store, const struct marker *marker, GError **error)
+bool manifests_write_restarted(const struct store *store, const struct manifest *manifest,
+			       GError **error)
 {
-	struct marker restarted = *marker;
+	struct manifest restarted = *manifest;
 
 	restarted.boot_id = store->boot_id;
 	restarted.uptime_ms = clock_boot_ms();
 	restarted.waiting = false;
-	return markers_write(store, &restarted, error);
+	return manifests_write(store, &restarted, error);
 }
 
-void markers_restart(const struct store *store, enum marker_kind kind, const char *key)
+void manifests_restart(const struct store *store, enum manifest_kind kind, const char *key)
 {
-	g_autoptr(Marker) marker = NULL;
+	g_autoptr(Manifest) manifest = NULL;
 
-	if (markers_read(store, kind, key, &marker, NULL) && marker)
-		markers_write_restarted(store, marker, NULL);
+	if (manifests_read(store, kind, key, &manifest, NULL) && manifest)
+		manifests_write_restarted(store, manifest, NULL);
 }
 
-void markers_delete(const struct store *store, enum marker_kind kind, const char *key)
+void manifests_delete(const struct store *store, enum manifest_kind kind, const char *key)
 {
 	g_autofree char *path = path_of(store, kind, key);
 
 	unlink(path);
 }
 
-bool markers_has(const struct store *store, enum marker_kind kind, const char *key)
+bool manifests_has(const struct store *store, enum manifest_kind kind, const char *key)
 {
 	g_autofree char *path = path_of(store, kind, key);
 	struct stat status;
@@ -222,24 +224,14 @@ bool markers_has(const struct store *store, enum marker_kind kind, const char *k
 	return stat(path, &status) == 0 && status.st_size > 0;
 }
 
-gint64 markers_written_wall_ms(struct store *store, enum marker_kind kind, const char *key)
+bool manifests_row_exists(struct store *store, enum manifest_kind kind, const char *key,
+			  bool *exists, GError **error)
 {
-	gint64 wall_ms =
-		kind == MARKER_REMOVAL
-			? SQL_DO(store, "SELECT written_wall_ms FROM removal WHERE token = ?", key)
-			: 0;
-
-	return sql_finish(store, NULL) ? wall_ms : 0;
-}
-
-bool markers_row_exists(struct store *store, enum marker_kind kind, const char *key, bool *exists,
-			GError **error)
-{
-	*exists = SQL_DO(store, marker_kinds[kind].row_query, key);
+	*exists = SQL_DO(store, manifest_kinds[kind].row_query, key);
 	return sql_finish(store, error);
 }
 
-GPtrArray *markers_list_names(const char *directory, const char *prefix, GError **error)
+GPtrArray *manifests_list_names(const char *directory, const char *prefix, GError **error)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) failure = NULL;
@@ -256,41 +248,43 @@ GPtrArray *markers_list_names(const char *directory, const char *prefix, GError 
 	return g_steal_pointer(&names);
 }
 
-GPtrArray *markers_without_row(struct store *store, enum marker_kind kind, GError **error)
+GPtrArray *manifests_without_row(struct store *store, enum manifest_kind kind, GError **error)
 {
 	g_autofree char *directory = g_build_filename(store->directory, DIRECTORY_NAME, NULL);
-	g_autoptr(GPtrArray) keys = markers_list_names(directory, marker_kinds[kind].prefix, error);
-	g_autoptr(GPtrArray) markers = g_ptr_array_new_with_free_func((GDestroyNotify)marker_free);
+	g_autoptr(GPtrArray) keys =
+		manifests_list_names(directory, manifest_kinds[kind].prefix, error);
+	g_autoptr(GPtrArray) manifests =
+		g_ptr_array_new_with_free_func((GDestroyNotify)manifest_free);
 
 	for (guint i = 0; keys && i < keys->len; i++) {
-		struct marker *marker = NULL;
+		struct manifest *manifest = NULL;
 		bool exists = false;
 
 		/* One that is still being written has a suffix. */
 		if (strchr(keys->pdata[i], '.'))
 			continue;
-		if (!markers_row_exists(store, kind, keys->pdata[i], &exists, error))
+		if (!manifests_row_exists(store, kind, keys->pdata[i], &exists, error))
 			return NULL;
 		if (!exists &&
-		    !(kind == MARKER_REMOVAL
-			      ? batch_read(store, keys->pdata[i], markers, error)
-			      : markers_read(store, kind, keys->pdata[i], &marker, error)))
+		    !(kind == MANIFEST_REMOVAL
+			      ? batch_read(store, keys->pdata[i], manifests, error)
+			      : manifests_read(store, kind, keys->pdata[i], &manifest, error)))
 			return NULL;
-		if (marker)
-			g_ptr_array_add(markers, marker);
+		if (manifest)
+			g_ptr_array_add(manifests, manifest);
 	}
-	return keys ? g_steal_pointer(&markers) : NULL;
+	return keys ? g_steal_pointer(&manifests) : NULL;
 }
 
-bool marker_age(struct store *store, const struct marker *marker, gint64 *age_ms)
+bool manifest_age(struct store *store, const struct manifest *manifest, gint64 *age_ms)
 {
 	sqlite3_stmt *row =
-		sql_query(store, "SELECT began_ms FROM boot WHERE boot_id = ?", marker->boot_id);
+		sql_query(store, "SELECT began_ms FROM boot WHERE boot_id = ?", manifest->boot_id);
 	bool seen = sql_row(store, row);
 	gint64 began_ms = seen ? sqlite3_column_int64(row, 0) : store->boot_ms;
 
 	sql_stop(row);
-	seen = sql_finish(store, NULL) && (seen || g_str_equal(marker->boot_id, store->boot_id));
-	*age_ms = seen ? MAX(store_now_ms(store) - began_ms - marker->uptime_ms, 0) : 0;
+	seen = sql_finish(store, NULL) && (seen || g_str_equal(manifest->boot_id, store->boot_id));
+	*age_ms = seen ? MAX(store_now_ms(store) - began_ms - manifest->uptime_ms, 0) : 0;
 	return seen;
 }
