@@ -11,23 +11,19 @@
 /* A deletion and an addition that leave the row as it was. A lone `usermod -L` changes none. */
 #define HIDDEN_WRITES 2
 
-struct writers {
-	GHashTable *pids;
-	bool by[3]; /* by enum answer: whether the writer is the run's */
-	struct origin *latest;
-};
-
 struct account_writes {
 	struct account_writes_spec spec;
 	struct trace_queue *queue;
 	GHashTable *rows;    /* name to row, as last settled; NULL if they could not be read */
 	GHashTable *reading; /* the same, as just read */
+	GArray *changes;     /* from the one to the other */
 	bool is_read;	     /* in this round */
 	gint64 inode, changed_ns;
-	GHashTable *traces;	      /* name to struct trace */
-	GHashTable *departed;	      /* the names of others' rows that have gone, to their ids */
-	struct writers before, since; /* the latest reading */
-	gint64 unmatched;	      /* changes whose events came only after their reading */
+	GHashTable *traces;   /* name to struct trace */
+	GHashTable *departed; /* the names of others' rows that have gone, to their ids */
+	struct account_writers writers;
+	GHashTable *pids; /* of those who wrote since the latest reading */
+	gint64 unmatched; /* changes less their writers, whose events may follow the reading */
 };
 
 static GHashTable *texts_new(void)
@@ -46,6 +42,9 @@ static GHashTable *rows_read(struct account_writes *account_writes)
 
 	account_writes->inode = (gint64)status.stx_ino;
 	account_writes->changed_ns = place_time_ns(status.stx_ctime);
+	for (gsize i = 0; text && i < text->len; i++)
+		if (!text->str[i])
+			text->str[i] = '#'; /* or it would hide the later rows */
 	for (char *rest = text ? text->str : NULL, *row; (row = strsep(&rest, "\n"));) {
 		g_autofree char *name = row_field_dup(g_strchug(row), FIELD_NAME);
 
@@ -61,13 +60,6 @@ static gint64 row_id(const char *row)
 	return g_ascii_strtoll(row_field_at(row, FIELD_ID), NULL, 10);
 }
 
-static void writers_clear(struct writers *writers)
-{
-	g_hash_table_remove_all(writers->pids);
-	memset(writers->by, 0, sizeof writers->by);
-	g_clear_pointer(&writers->latest, origin_release);
-}
-
 struct account_writes *account_writes_new(const struct account_writes_spec *spec,
 					  struct trace_queue *queue)
 {
@@ -75,25 +67,26 @@ struct account_writes *account_writes_new(const struct account_writes_spec *spec
 
 	account_writes->spec = *spec;
 	account_writes->queue = queue;
+	account_writes->changes = g_array_new(false, false, sizeof(struct row_change));
+	account_writes->writers.makers = g_array_new(false, false, sizeof(struct process));
 	account_writes->traces =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)trace_free);
 	account_writes->departed = texts_new();
-	account_writes->before.pids = g_hash_table_new(NULL, NULL);
-	account_writes->since.pids = g_hash_table_new(NULL, NULL);
+	account_writes->pids = g_hash_table_new(NULL, NULL);
 	account_writes->rows = rows_read(account_writes);
 	return account_writes;
 }
 
 void account_writes_free(struct account_writes *account_writes)
 {
-	writers_clear(&account_writes->before);
-	writers_clear(&account_writes->since);
-	g_hash_table_unref(account_writes->before.pids);
-	g_hash_table_unref(account_writes->since.pids);
+	origin_release(account_writes->writers.latest);
+	g_hash_table_unref(account_writes->pids);
 	g_clear_pointer(&account_writes->rows, g_hash_table_unref);
 	g_clear_pointer(&account_writes->reading, g_hash_table_unref);
 	g_hash_table_unref(account_writes->traces);
 	g_hash_table_unref(account_writes->departed);
+	g_array_unref(account_writes->changes);
+	g_array_unref(account_writes->writers.makers);
 	g_free(account_writes);
 }
 
@@ -104,35 +97,66 @@ const char *account_writes_path(const struct account_writes *account_writes)
 
 void account_writes_enter(struct account_writes *account_writes, pid_t pid, struct origin *origin)
 {
-	g_hash_table_add(account_writes->since.pids, GINT_TO_POINTER(pid));
-	account_writes->since.by[origin->ours] = true;
-	origin_release(account_writes->since.latest);
-	account_writes->since.latest = origin_hold(origin);
+	struct account_writers *writers = &account_writes->writers;
+
+	g_hash_table_add(account_writes->pids, GINT_TO_POINTER(pid));
+	writers->run |= origin->ours == ANSWER_YES;
+	writers->other |= origin->ours != ANSWER_YES;
+	writers->unknown |= origin->ours == ANSWER_UNKNOWN;
+	makers_merge(writers->makers, origin->makers);
+	origin_release(writers->latest);
+	writers->latest = origin_hold(origin);
 }
 
 bool account_writes_needs_round(const struct account_writes *account_writes)
 {
-	return account_writes->since.latest || account_writes->since.by[ANSWER_UNKNOWN];
+	return g_hash_table_size(account_writes->pids) > 0;
 }
 
-void account_writes_read(struct account_writes *account_writes, enum survey survey)
+static void change_note(GArray *changes, const char *name, const char *was, const char *now)
+{
+	const struct row_change change = { name, was, now, now ? row_id(now) : 0,
+					   now && (!was || row_id(was) != row_id(now)) };
+
+	if (g_strcmp0(was, now) != 0)
+		g_array_append_val(changes, change);
+}
+
+static void changes_find(struct account_writes *account_writes)
+{
+	GHashTableIter rows;
+	void *name, *row;
+
+	g_hash_table_iter_init(&rows, account_writes->rows);
+	while (g_hash_table_iter_next(&rows, &name, &row))
+		change_note(account_writes->changes, name, row,
+			    g_hash_table_lookup(account_writes->reading, name));
+	g_hash_table_iter_init(&rows, account_writes->reading);
+	while (g_hash_table_iter_next(&rows, &name, &row))
+		if (!g_hash_table_contains(account_writes->rows, name))
+			change_note(account_writes->changes, name, NULL, row);
+}
+
+const GArray *account_writes_read(struct account_writes *account_writes, bool recheck)
 {
 	struct statx status;
 
 	account_writes->is_read =
 		account_writes_needs_round(account_writes) ||
-		(survey != SURVEY_NONE &&
-		 place_stat_target(AT_FDCWD, account_writes->spec.path, &status) &&
+		(recheck && place_stat_target(AT_FDCWD, account_writes->spec.path, &status) &&
 		 place_time_ns(status.stx_ctime) != account_writes->changed_ns);
 	if (!account_writes->is_read)
-		return;
+		return account_writes->rows ? account_writes->changes : NULL;
 
 	g_autofree char *directory = g_path_get_dirname(account_writes->spec.path);
-	const struct writers emptied = account_writes->before;
-	account_writes->before = account_writes->since;
-	account_writes->since = emptied;
+	account_writes->unmatched -= g_hash_table_size(account_writes->pids);
+	g_hash_table_remove_all(account_writes->pids);
 	account_writes->reading = rows_read(account_writes);
 	barrier_pass(directory);
+	if (!account_writes->rows || !account_writes->reading)
+		return NULL;
+	changes_find(account_writes);
+	return account_writes->changes;
 }
 
 static struct trace *trace_copy(const struct trace *trace, const char *kind, const char *name)
@@ -177,30 +201,23 @@ static void trace_doubt(G_GNUC_UNUSED void *name, void *value, void *account_wri
 
 void account_writes_doubt(struct account_writes *account_writes)
 {
-	account_writes->since.by[ANSWER_UNKNOWN] = true;
+	g_autoptr(Origin) unknown = origin_new();
+
+	account_writes_enter(account_writes, 0, unknown);
 	g_hash_table_foreach(account_writes->traces, trace_doubt, account_writes);
 }
 
-static bool is_own(const struct account_writes *account_writes, const char *name)
+bool account_writes_is_own(const struct account_writes *account_writes, const char *name)
 {
 	const struct trace *trace = g_hash_table_lookup(account_writes->traces, name);
 
 	return trace && trace->by_run && !trace->by_other;
 }
 
-static bool any_by(const struct account_writes *account_writes, enum answer ours)
-{
-	return account_writes->before.by[ours] || account_writes->since.by[ours];
-}
-
 /* A writer that stands for them all, or NULL unless they were on one side. */
-static const struct origin *sole_writer(const struct account_writes *account_writes)
+static const struct origin *sole_writer(const struct account_writers *writers)
 {
-	if (any_by(account_writes, ANSWER_UNKNOWN) ||
-	    any_by(account_writes, ANSWER_YES) == any_by(account_writes, ANSWER_NO))
-		return NULL;
-	return account_writes->before.latest ? account_writes->before.latest
-					     : account_writes->since.latest;
+	return writers->unknown || writers->run == writers->other ? NULL : writers->latest;
 }
 
 /* The ids of others' rows. A new row with one of them may be that row under another name. */
@@ -212,33 +229,29 @@ static GHashTable *others_ids(const struct account_writes *account_writes)
 
 	g_hash_table_iter_init(&rows, account_writes->rows);
 	while (g_hash_table_iter_next(&rows, &name, &row))
-		if (!is_own(account_writes, name))
+		if (!account_writes_is_own(account_writes, name))
 			g_hash_table_add(ids, GUINT_TO_POINTER(row_id(row)));
 	return ids;
 }
 
 static void row_add(struct account_writes *account_writes, const char *name, const char *row,
-		    GHashTable *taken_ids, bool may_be_edited)
+		    bool is_old)
 {
-	const struct origin *writer = sole_writer(account_writes);
-	const char *earlier_id = g_hash_table_lookup(account_writes->departed, name);
-	/* A file that is rewritten in place, or put back from a copy, loses rows and regains them.
-	 */
-	bool is_old = may_be_edited ||
-		      g_hash_table_contains(taken_ids, GUINT_TO_POINTER(row_id(row))) ||
-		      (earlier_id && row_field_is(row, FIELD_ID, earlier_id));
+	const struct origin *writer = sole_writer(&account_writes->writers);
 	struct trace *trace = origin_trace(
 		writer && writer->ours == ANSWER_YES && is_old ? NULL : writer, NULL, name);
 
 	trace->row.id = row_id(row);
 	trace->row.hash = g_str_hash(row);
+	if (trace->by_run)
+		makers_merge(trace->makers, account_writes->writers.makers);
 	g_hash_table_replace(account_writes->traces, trace->name, trace);
 	trace_publish(account_writes, trace, false);
 }
 
-static void row_change(struct account_writes *account_writes, const char *name, const char *row)
+static void row_edit(struct account_writes *account_writes, const char *name, const char *row)
 {
-	const struct origin *writer = sole_writer(account_writes);
+	const struct origin *writer = sole_writer(&account_writes->writers);
 	struct trace *trace = g_hash_table_lookup(account_writes->traces, name);
 
 	if (!trace)
@@ -254,7 +267,7 @@ static void row_remove(struct account_writes *account_writes, const char *name, 
 {
 	const struct trace *trace = g_hash_table_lookup(account_writes->traces, name);
 
-	if (!is_own(account_writes, name))
+	if (!account_writes_is_own(account_writes, name))
 		g_hash_table_insert(account_writes->departed, g_strdup(name),
 				    row_field_dup(row, FIELD_ID));
 	if (trace)
@@ -264,55 +277,41 @@ static void row_remove(struct account_writes *account_writes, const char *name, 
 
 /*
  * Whether a row of somebody else's has gone, or come back, since the last reading. A row that is
- * new may then be an old one with another name and number.
+ * new may then be an old one with another name and number. A file that is rewritten in place, or
+ * put back from a copy, loses rows and regains them.
  */
 static bool others_row_has_moved(const struct account_writes *account_writes)
 {
-	GHashTableIter rows;
-	void *name;
+	for (guint i = 0; i < account_writes->changes->len; i++) {
+		const struct row_change *change = ROW_CHANGE_AT(account_writes->changes, i);
+		const char *earlier_id =
+			g_hash_table_lookup(account_writes->departed, change->name);
 
-	g_hash_table_iter_init(&rows, account_writes->rows);
-	while (g_hash_table_iter_next(&rows, &name, NULL))
-		if (!is_own(account_writes, name) &&
-		    !g_hash_table_contains(account_writes->reading, name))
+		if (change->now ? !change->was && earlier_id &&
+					  row_field_is(change->now, FIELD_ID, earlier_id)
+				: !account_writes_is_own(account_writes, change->name))
 			return true;
-	g_hash_table_iter_init(&rows, account_writes->departed);
-	while (g_hash_table_iter_next(&rows, &name, NULL))
-		if (!g_hash_table_contains(account_writes->rows, name) &&
-		    g_hash_table_contains(account_writes->reading, name) &&
-		    row_field_is(g_hash_table_lookup(account_writes->reading, name), FIELD_ID,
-				 g_hash_table_lookup(account_writes->departed, name)))
-			return true;
+	}
 	return false;
 }
 
-/* Counts the rows that differ. */
-static guint rows_compare(struct account_writes *account_writes)
+static void changes_attribute(struct account_writes *account_writes)
 {
 	g_autoptr(GHashTable) taken_ids = others_ids(account_writes);
 	bool may_be_edited = others_row_has_moved(account_writes);
-	GHashTableIter rows;
-	void *name, *row;
-	guint changes = 0;
 
-	g_hash_table_iter_init(&rows, account_writes->rows);
-	while (g_hash_table_iter_next(&rows, &name, &row)) {
-		const char *now = g_hash_table_lookup(account_writes->reading, name);
+	for (guint i = 0; i < account_writes->changes->len; i++) {
+		const struct row_change *change = ROW_CHANGE_AT(account_writes->changes, i);
+		bool is_old = may_be_edited ||
+			      g_hash_table_contains(taken_ids, GUINT_TO_POINTER(change->id));
 
-		changes += g_strcmp0(now, row) != 0;
-		if (!now)
-			row_remove(account_writes, name, row);
-		else if (!g_str_equal(now, row))
-			row_change(account_writes, name, now);
+		if (!change->now)
+			row_remove(account_writes, change->name, change->was);
+		else if (change->was)
+			row_edit(account_writes, change->name, change->now);
+		else
+			row_add(account_writes, change->name, change->now, is_old);
 	}
-	g_hash_table_iter_init(&rows, account_writes->reading);
-	while (g_hash_table_iter_next(&rows, &name, &row)) {
-		if (!g_hash_table_contains(account_writes->rows, name)) {
-			row_add(account_writes, name, row, taken_ids, may_be_edited);
-			changes++;
-		}
-	}
-	return changes;
 }
 
 static void file_publish(struct account_writes *account_writes)
@@ -324,27 +323,37 @@ static void file_publish(struct account_writes *account_writes)
 	trace_queue_put(account_writes->queue, trace);
 }
 
-void account_writes_settle(struct account_writes *account_writes)
+static void reading_settle(struct account_writes *account_writes)
 {
-	if (!account_writes->is_read)
-		return;
+	gint64 unmatched = account_writes->unmatched + account_writes->changes->len;
 
-	bool comparable = account_writes->rows && account_writes->reading;
-	gint64 unmatched = account_writes->unmatched +
-			   (comparable ? rows_compare(account_writes) : 0) -
-			   g_hash_table_size(account_writes->before.pids);
-	if (!comparable ||
-	    (unmatched <= -HIDDEN_WRITES &&
-	     (account_writes->before.by[ANSWER_NO] || account_writes->before.by[ANSWER_UNKNOWN])))
+	if (account_writes->changes->len > 0)
+		changes_attribute(account_writes);
+	if (!account_writes->rows || !account_writes->reading ||
+	    (unmatched <= -HIDDEN_WRITES && account_writes->writers.other))
 		g_hash_table_foreach(account_writes->traces, trace_doubt, account_writes);
-	account_writes->unmatched =
-		CLAMP(unmatched, 0, g_hash_table_size(account_writes->since.pids));
-	if (g_hash_table_size(account_writes->traces) > 0)
+	account_writes->unmatched = CLAMP(unmatched, 0, g_hash_table_size(account_writes->pids));
+	if ((account_writes->spec.kind || account_writes->spec.scope) &&
+	    g_hash_table_size(account_writes->traces) > 0)
 		file_publish(account_writes);
+}
+
+void account_writes_settle(struct account_writes *account_writes, account_reader take, void *data)
+{
+	struct account_writers *writers = &account_writes->writers;
+
+	if (account_writes->is_read)
+		reading_settle(account_writes);
+	if (take && (account_writes->is_read || account_writes_needs_round(account_writes)))
+		take(account_writes->changes, writers, data);
+	g_array_set_size(account_writes->changes, 0);
 	if (account_writes->reading) {
 		g_clear_pointer(&account_writes->rows, g_hash_table_unref);
 		account_writes->rows = g_steal_pointer(&account_writes->reading);
 	}
-	writers_clear(&account_writes->before);
+	if (!account_writes_needs_round(account_writes)) {
+		writers->run = writers->other = writers->unknown = false;
+		g_array_set_size(writers->makers, 0);
+	}
 	account_writes->is_read = false;
 }

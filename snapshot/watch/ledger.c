@@ -1,18 +1,12 @@
 #include "snapshot/watch/ledger.h"
 
 #include "policy/base/descriptor.h"
+#include "policy/base/fault.h"
 #include "snapshot/host/place.h"
 #include "snapshot/host/stamp.h"
 #include "snapshot/kinds/inventory.h"
 #include "snapshot/store/history.h"
-
-/* Who has written passwd since it was last read. A new account is the work of one of them. */
-struct account_writers {
-	bool run;
-	bool other;
-	GArray *makers;
-	struct origin *latest;
-};
+#include "snapshot/watch/account_writes.h"
 
 struct ledger {
 	struct store *store;
@@ -23,13 +17,9 @@ struct ledger {
 	GHashTable *claims;    /* id to struct claim; those that it lacks may be in the database */
 	GHashTable *unstamped; /* path to struct pending */
 	GHashTable *unsaved;   /* claims */
-	GHashTable *credited;  /* ids whose account's maker is known */
 	guint64 writes;	       /* of parts, so far */
-	struct accounts *accounts;
-	struct account_writers writers;
-	bool accounts_written; /* since they were last read */
-	GPtrArray *newcomers;  /* claims whose account has just appeared */
-	bool unreadable;       /* a claim could not be read back */
+	struct account_writes *passwd; /* NULL if the scope has no accounts */
+	bool unreadable;	       /* a claim could not be read back */
 };
 
 /* A part that has been written, and not yet stamped. */
@@ -49,8 +39,13 @@ static void pending_free(void *pending)
 }
 
 struct ledger *ledger_new(struct store *store, const struct run *run, const struct scope *scope,
-			  struct lineage *lineage, struct trace_queue *traces, GError **error)
+			  struct lineage *lineage, struct trace_queue *traces, bool with_strays,
+			  GError **error)
 {
+	const struct account_writes_spec passwd = {
+		ACCOUNTS_PATH, with_strays && run_asks(run, "account") ? TRACE_ACCOUNT : NULL,
+		with_strays && run_asks(run, "remnant") ? scope : NULL
+	};
 	g_autoptr(Ledger) ledger = g_new(struct ledger, 1);
 
 	*ledger = (struct ledger){
@@ -63,12 +58,13 @@ struct ledger *ledger_new(struct store *store, const struct run *run, const stru
 						(GDestroyNotify)claim_free),
 		.unstamped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pending_free),
 		.unsaved = g_hash_table_new(NULL, NULL),
-		.credited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.writers.makers = g_array_new(false, false, sizeof(struct process)),
-		.newcomers = g_ptr_array_new(),
+		.passwd = scope_pattern(scope, IS_ACCOUNT) ? account_writes_new(&passwd, traces)
+							   : NULL,
 	};
-	if (scope_pattern(scope, IS_ACCOUNT) && !accounts_refresh(&ledger->accounts, error))
+	if (ledger->passwd && !account_writes_read(ledger->passwd, false)) {
+		fault_errno(error, "cannot read " ACCOUNTS_PATH " (64 MiB at most)");
 		return NULL;
+	}
 	return g_steal_pointer(&ledger);
 }
 
@@ -77,11 +73,7 @@ void ledger_free(struct ledger *ledger)
 	g_hash_table_unref(ledger->claims);
 	g_hash_table_unref(ledger->unstamped);
 	g_hash_table_unref(ledger->unsaved);
-	g_hash_table_unref(ledger->credited);
-	g_clear_pointer(&ledger->accounts, accounts_free);
-	g_array_unref(ledger->writers.makers);
-	origin_release(ledger->writers.latest);
-	g_ptr_array_unref(ledger->newcomers);
+	g_clear_pointer(&ledger->passwd, account_writes_free);
 	g_free(ledger);
 }
 
@@ -149,13 +141,6 @@ static struct claim *claim_touch(struct ledger *ledger, const char *id)
 	return claim;
 }
 
-static void makers_merge(GArray *into, const GArray *from)
-{
-	for (guint i = 0; i < from->len; i++)
-		if (!process_is_among(&g_array_index(from, struct process, i), into))
-			g_array_append_val(into, g_array_index(from, struct process, i));
-}
-
 static void part_enter(struct ledger *ledger, const struct write *write)
 {
 	struct pending pending = { .path = pattern_expand(write->pattern, write->id),
@@ -183,18 +168,6 @@ static void part_enter(struct ledger *ledger, const struct write *write)
 	g_hash_table_replace(ledger->unstamped, pending.path, g_memdup2(&pending, sizeof pending));
 }
 
-/* Takes over the origin. */
-static void writer_add(struct account_writers *writers, struct origin *origin)
-{
-	makers_merge(writers->makers, origin->makers);
-	if (origin->ours == ANSWER_YES)
-		writers->run = true;
-	else
-		writers->other = true;
-	origin_release(writers->latest);
-	writers->latest = origin;
-}
-
 bool ledger_enter(struct ledger *ledger, const GArray *batch)
 {
 	for (guint i = 0; i < batch->len; i++) {
@@ -202,12 +175,11 @@ bool ledger_enter(struct ledger *ledger, const GArray *batch)
 
 		if (write->kind != WRITE_ACCOUNTS) {
 			part_enter(ledger, write);
-			continue;
+		} else if (ledger->passwd) {
+			g_autoptr(Origin) origin = lineage_origin(ledger->lineage, write->pid);
+
+			account_writes_enter(ledger->passwd, write->pid, origin);
 		}
-		if (!ledger->accounts)
-			continue;
-		ledger->accounts_written = true;
-		writer_add(&ledger->writers, lineage_origin(ledger->lineage, write->pid));
 	}
 	return !ledger->unreadable && g_hash_table_size(ledger->claims) <= INVENTORY_LIMIT_AGENTS;
 }
@@ -224,6 +196,13 @@ static bool claim_put(struct ledger *ledger, struct claim *claim, const struct p
 	parts_put(claim->parts, part);
 	g_hash_table_add(ledger->unsaved, claim);
 	return is_first;
+}
+
+static bool has_own_account(const struct ledger *ledger, const struct claim *claim)
+{
+	const struct part *account = parts_with(claim->parts, IS_ACCOUNT);
+
+	return account && account_writes_is_own(ledger->passwd, account->name);
 }
 
 /* An agent's maker is whoever made its account, or else its first file. */
@@ -245,7 +224,7 @@ static void part_restamp(struct ledger *ledger, const struct pending *pending)
 	if (!pending->by_run)
 		return;
 	if ((is_first || pending->claim->written->len == 0) &&
-	    !g_hash_table_contains(ledger->credited, pending->claim->agent))
+	    !has_own_account(ledger, pending->claim))
 		maker_note(ledger, pending->claim, pending->origin);
 	parts_put(pending->claim->written, &part);
 }
@@ -267,108 +246,92 @@ static void parts_restamp(struct ledger *ledger)
 	g_hash_table_remove_all(ledger->unstamped);
 }
 
-/* A later account with the same name and uid must not pass for the one that was seen. */
-static void row_deletions_note(struct ledger *ledger, const struct accounts *now)
+static void account_restamp(struct ledger *ledger, const struct row_change *change)
 {
+	const struct pattern *user = scope_pattern(ledger->scope, IS_ACCOUNT);
+	g_autofree char *id = scope_match(ledger->scope, user, change->name);
+	struct claim *claim = id ? g_hash_table_lookup(ledger->claims, id) : NULL;
+	const struct part *account = claim ? parts_with(claim->parts, IS_ACCOUNT) : NULL;
+
+	if (id && change->is_new) {
+		claim = claim_touch(ledger, id);
+		claim_date(ledger, claim);
+		claim_put(ledger, claim,
+			  &(struct part){ .kind = user->kind,
+					  .name = (char *)change->name,
+					  .id.account.uid = change->id });
+	} else if (account && !change->now) {
+		/* A later account with the same name and uid must not pass for this one. */
+		g_array_remove_index(claim->parts, (guint)(account - PART_AT(claim->parts, 0)));
+		g_hash_table_add(ledger->unsaved, claim);
+	}
+}
+
+bool ledger_stamp(struct ledger *ledger, bool recheck_accounts)
+{
+	/* Accounts first, so that one that has gone no longer counts as a part. */
+	if (ledger->passwd) {
+		const GArray *changes = account_writes_read(ledger->passwd, recheck_accounts);
+
+		if (!changes)
+			return false;
+		for (guint i = 0; i < changes->len; i++)
+			account_restamp(ledger, ROW_CHANGE_AT(changes, i));
+	}
+	parts_restamp(ledger);
+	return !ledger->unreadable;
+}
+
+static void account_attribute(struct ledger *ledger, const struct row_change *change,
+			      const struct account_writers *writers)
+{
+	g_autofree char *id =
+		scope_match(ledger->scope, scope_pattern(ledger->scope, IS_ACCOUNT), change->name);
+	struct claim *claim = id ? g_hash_table_lookup(ledger->claims, id) : NULL;
+
+	if (!claim || !parts_with(claim->parts, IS_ACCOUNT))
+		return;
+	claim->by_other |= writers->other && !writers->run;
+	if (change->is_new && writers->run && !writers->other) {
+		makers_merge(claim->makers, writers->makers);
+		maker_note(ledger, claim, writers->latest);
+	}
+	g_hash_table_add(ledger->unsaved, claim);
+}
+
+/* An event does not say which row was written, so this can void a proof but never make one. */
+static void accounts_attribute(const GArray *changes, const struct account_writers *writers,
+			       void *data)
+{
+	struct ledger *ledger = data;
 	GHashTableIter claims;
-	void *value;
+	struct claim *claim;
 
+	for (guint i = 0; i < changes->len; i++)
+		account_attribute(ledger, ROW_CHANGE_AT(changes, i), writers);
 	g_hash_table_iter_init(&claims, ledger->claims);
-	while (g_hash_table_iter_next(&claims, NULL, &value)) {
-		struct claim *claim = value;
-		const struct part *account = parts_with(claim->parts, IS_ACCOUNT);
-
-		if (account && !accounts_find(now, account->name)) {
-			g_array_remove_index(claim->parts,
-					     (guint)(account - PART_AT(claim->parts, 0)));
-			g_hash_table_remove(ledger->credited, claim->agent);
+	while (g_hash_table_iter_next(&claims, NULL, (void **)&claim)) {
+		if (!parts_with(claim->parts, IS_ACCOUNT) || claim->account_in_doubt)
+			continue;
+		/* A userdel and a useradd within one round leave passwd as it was. */
+		if (!has_own_account(ledger, claim) ||
+		    (writers->other && claim->by_run && (writers->run || !has_files(claim)))) {
+			claim->account_in_doubt = true;
 			g_hash_table_add(ledger->unsaved, claim);
 		}
 	}
 }
 
-static bool accounts_restamp(struct ledger *ledger)
+void ledger_settle(struct ledger *ledger)
 {
-	const struct pattern *user = scope_pattern(ledger->scope, IS_ACCOUNT);
-	g_autoptr(Accounts) now = NULL;
-
-	ledger->accounts_written = false;
-	if (!accounts_refresh(&now, NULL))
-		return false;
-	row_deletions_note(ledger, now);
-	for (guint i = 0; i < now->all->len; i++) {
-		const struct account *account = now->all->pdata[i];
-		const struct account *was = accounts_find(ledger->accounts, account->name);
-		g_autofree char *id = was && was->uid == account->uid
-					      ? NULL
-					      : scope_match(ledger->scope, user, account->name);
-		struct part part = { .kind = user->kind,
-				     .name = (char *)account->name,
-				     .id.account.uid = account->uid };
-
-		if (!id)
-			continue;
-		struct claim *claim = claim_touch(ledger, id);
-		claim_date(ledger, claim);
-		claim_put(ledger, claim, &part);
-		g_ptr_array_add(ledger->newcomers, claim);
-	}
-	accounts_free(ledger->accounts);
-	ledger->accounts = g_steal_pointer(&now);
-	return true;
-}
-
-bool ledger_stamp(struct ledger *ledger, bool reread_accounts)
-{
-	/* Accounts first, so that one that has gone no longer counts as a part. */
-	if (ledger->accounts && (ledger->accounts_written || reread_accounts) &&
-	    !accounts_restamp(ledger))
-		return false;
-	parts_restamp(ledger);
-	return !ledger->unreadable;
-}
-
-/* A userdel and a useradd within one round leave passwd as it was. */
-static void account_doubt(G_GNUC_UNUSED void *id, void *value, void *data)
-{
-	struct ledger *ledger = data;
-	struct claim *claim = value;
-
-	if (claim->by_run && !claim->account_in_doubt && parts_with(claim->parts, IS_ACCOUNT) &&
-	    (ledger->writers.run || !has_files(claim))) {
-		claim->account_in_doubt = true;
-		g_hash_table_add(ledger->unsaved, claim);
-	}
-}
-
-/* An event does not say which row was written, so this can void a proof but never make one. */
-void ledger_attribute_accounts(struct ledger *ledger)
-{
-	struct account_writers *writers = &ledger->writers;
-
-	for (guint i = 0; i < ledger->newcomers->len; i++) {
-		struct claim *claim = ledger->newcomers->pdata[i];
-
-		claim->by_other |= writers->other && !writers->run;
-		claim->account_in_doubt |= writers->other == writers->run;
-		if (writers->run && !writers->other) {
-			makers_merge(claim->makers, writers->makers);
-			maker_note(ledger, claim, writers->latest);
-			g_hash_table_add(ledger->credited, g_strdup(claim->agent));
-		}
-	}
-	g_ptr_array_set_size(ledger->newcomers, 0);
-	if (writers->other)
-		g_hash_table_foreach(ledger->claims, account_doubt, ledger);
-	if (!ledger->accounts_written) {
-		writers->run = writers->other = false;
-		g_array_set_size(writers->makers, 0);
-	}
+	if (ledger->passwd)
+		account_writes_settle(ledger->passwd, accounts_attribute, ledger);
 }
 
 bool ledger_needs_round(const struct ledger *ledger)
 {
-	return g_hash_table_size(ledger->unstamped) > 0 || ledger->accounts_written;
+	return g_hash_table_size(ledger->unstamped) > 0 ||
+	       (ledger->passwd && account_writes_needs_round(ledger->passwd));
 }
 
 bool ledger_needs_saving(const struct ledger *ledger)

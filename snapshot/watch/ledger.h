@@ -9,21 +9,22 @@
 typedef struct ledger Ledger;
 
 /* Borrows all that it is given. Accounts that exist now are nobody's writes. Who made each agent
- * goes to `traces`. */
+ * goes to `traces`; `with_strays`, so do the traces of accounts that the run asks for. */
 struct ledger *ledger_new(struct store *store, const struct run *run, const struct scope *scope,
-			  struct lineage *lineage, struct trace_queue *traces, GError **error);
+			  struct lineage *lineage, struct trace_queue *traces, bool with_strays,
+			  GError **error);
 void ledger_free(struct ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 
 /*
- * One round is: enter, stamp, enter, attribute. Stamping may see a write whose event is still
- * queued, so nothing is saved until the second batch has brought that event in.
+ * One round is: enter, stamp, enter, settle. Stamping may see a write whose event is still queued,
+ * so nothing is saved until the second batch has brought that event in.
  *
  * The first two are false if the ledger can no longer be trusted.
  */
 bool ledger_enter(struct ledger *ledger, const GArray *batch);
-bool ledger_stamp(struct ledger *ledger, bool reread_accounts);
-void ledger_attribute_accounts(struct ledger *ledger);
+bool ledger_stamp(struct ledger *ledger, bool recheck_accounts);
+void ledger_settle(struct ledger *ledger);
 
 bool ledger_needs_round(const struct ledger *ledger);
 bool ledger_needs_saving(const struct ledger *ledger);

@@ -60,3 +60,10 @@ struct trace *origin_trace(const struct origin *origin, const char *kind, const 
 	}
 	return trace;
 }
+
+void makers_merge(GArray *into, const GArray *from)
+{
+	for (guint i = 0; i < from->len; i++)
+		if (!process_is_among(&g_array_index(from, struct process, i), into))
+			g_array_append_val(into, g_array_index(from, struct process, i));
+}

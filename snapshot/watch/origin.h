@@ -23,3 +23,5 @@ bool origin_equal(const struct origin *one, const struct origin *other);
 bool origin_is_program(const struct origin *origin, const char *program);
 /* A trace of something that it made. With NULL, the maker is unknown. */
 struct trace *origin_trace(const struct origin *origin, const char *kind, const char *name);
+/* Adds those that `into` lacks. Both are arrays of struct process. */
+void makers_merge(GArray *into, const GArray *from);

@@ -107,19 +107,18 @@ static void directories_choose(struct places *places, const struct scope *scope)
 		chmod(NAMESPACES_DIRECTORY, 0755);
 	if (run_asks(run, "netns"))
 		directory_add(places, TRACE_NETNS, NAMESPACES_DIRECTORY, "*");
-	if (run_asks(run, "account") || run_asks(run, "group") || run_asks(run, "remnant"))
+	if (run_asks(run, "account") || run_asks(run, "group"))
 		directories_add(places->directories, ROSTERS_DIRECTORY, REWRITING);
 }
 
+/* Where the scope has accounts, the ledger follows passwd. */
 static void rosters_choose(struct places *places, const struct scope *scope)
 {
 	bool accounts = run_asks(places->run, "account");
-	const struct account_writes_spec passwd = { ACCOUNTS_PATH, accounts ? TRACE_ACCOUNT : NULL,
-						    run_asks(places->run, "remnant") ? scope
-										     : NULL };
+	const struct account_writes_spec passwd = { ACCOUNTS_PATH, TRACE_ACCOUNT, NULL };
 	const struct account_writes_spec group = { ROSTERS_DIRECTORY "/group", TRACE_GROUP, NULL };
 
-	if (passwd.kind || passwd.scope)
+	if (accounts && !scope_pattern(scope, IS_ACCOUNT))
 		g_ptr_array_add(places->rosters, account_writes_new(&passwd, places->queue));
 	if (accounts || run_asks(places->run, "group"))
 		g_ptr_array_add(places->rosters, account_writes_new(&group, places->queue));
@@ -310,7 +309,7 @@ void places_stamp(struct places *places, enum survey survey)
 	for (guint i = 0; i < places->entries->len; i++)
 		entries_stamp(places->entries->pdata[i], survey);
 	for (guint i = 0; i < places->rosters->len; i++)
-		account_writes_read(places->rosters->pdata[i], survey);
+		account_writes_read(places->rosters->pdata[i], survey != SURVEY_NONE);
 }
 
 void places_settle(struct places *places, enum survey survey)
@@ -319,7 +318,7 @@ void places_settle(struct places *places, enum survey survey)
 	for (guint i = 0; i < places->entries->len; i++)
 		entries_settle(places->entries->pdata[i], survey);
 	for (guint i = 0; i < places->rosters->len; i++)
-		account_writes_settle(places->rosters->pdata[i]);
+		account_writes_settle(places->rosters->pdata[i], NULL, NULL);
 }
 
 bool places_need_saving(const struct places *places)

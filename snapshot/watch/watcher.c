@@ -143,13 +143,15 @@ static bool watch_end(struct watcher *watcher, enum run_watch watch, GError **er
 /* False if the watch can prove nothing any more: events were lost, or the owner is shared. */
 static bool round_run(struct watcher *watcher, bool asked, bool thorough, bool recheck)
 {
+	bool tracer_is_due = clock_left_ms(tracer_next_round_ms(watcher->tracer)) == 0;
+
 	if (!batch_collect(watcher, thorough || recheck) ||
-	    !ledger_stamp(watcher->ledger, thorough))
+	    !ledger_stamp(watcher->ledger, thorough || asked || tracer_is_due))
 		return false;
 	tracer_stamp(watcher->tracer, asked);
 	if (!batch_collect(watcher, false))
 		return false;
-	ledger_attribute_accounts(watcher->ledger);
+	ledger_settle(watcher->ledger);
 	tracer_settle(watcher->tracer);
 	if (!owner_is_shared(watcher, thorough))
 		return true;
@@ -423,8 +425,8 @@ static bool records_begin(struct watcher *watcher, GError **perf_refusal, GError
 		g_usleep((gulong)(G_USEC_PER_SEC / sysconf(_SC_CLK_TCK)));
 	watcher->traces = trace_queue_new();
 	watcher->tracer = tracer_new(run, scope, watcher->lineage, watcher->traces);
-	watcher->ledger =
-		ledger_new(watcher->store, run, scope, watcher->lineage, watcher->traces, error);
+	watcher->ledger = ledger_new(watcher->store, run, scope, watcher->lineage, watcher->traces,
+				     tracer_fd(watcher->tracer) >= 0, error);
 	return watcher->ledger;
 }
 

@@ -74,7 +74,7 @@ static void change_note(const struct change *change, void *data)
 		.pid = change->pid,
 	};
 
-	if (write.kind == WRITE_CONTENT && g_str_equal(change->directory, ACCOUNTS_DIRECTORY) &&
+	if (write.kind != WRITE_ATTRIBUTES && g_str_equal(change->directory, ACCOUNTS_DIRECTORY) &&
 	    g_str_equal(change->name, place_name(ACCOUNTS_PATH))) {
 		write.kind = WRITE_ACCOUNTS;
 		g_array_append_val(writes->batch, write);

@@ -147,6 +147,17 @@ load scenes
     id theirs
 }
 
+@test "an account stays while any process of the job that may have made it runs" {
+    job_begin ci --strays account
+    watcher_pause ci
+    maker=$(job_daemon ci 'useradd daemons')
+    job ci useradd later
+    watcher_resume ci
+    job_sweep ci --enforce
+    expect_stray account '^daemons$' KEPT_BUSY "process $maker "
+    id daemons
+}
+
 @test "system accounts and groups stay, and so does an older account that the job renamed" {
     useradd veteran
     job_begin ci --strays account,group

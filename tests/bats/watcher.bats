@@ -190,6 +190,45 @@ expect_unproved() {
     expect_unproved reused 'another process'
 }
 
+@test "an account whose row an outsider edits is no longer the run's" {
+    job_begin ci
+    job ci spawn adopted
+    watcher_catch_up ci
+    usermod --comment tenant bunker-adopted
+    watcher_catch_up ci
+    expect_unproved adopted 'another process'
+}
+
+@test "an older account that the job renames into the scope is not the run's" {
+    useradd veteran
+    job_begin ci
+    job_sh ci 'usermod --login bunker-veteran veteran; spawn_key veteran'
+    watcher_catch_up ci
+    expect_unproved veteran 'another process may have made its account'
+}
+
+@test "an account that shares an older one's uid is in doubt, even once that one has gone" {
+    useradd --uid 1700 veteran
+    job_begin ci
+    job_sh ci 'useradd --non-unique --uid 1700 bunker-twin; spawn_key twin'
+    watcher_catch_up ci
+    job ci userdel veteran
+    watcher_catch_up ci
+    expect_unproved twin 'another process may have made its account'
+}
+
+@test "an account with no home is in doubt after outsiders' writes that may have made it again" {
+    job_begin ci
+    job_sh ci 'useradd --uid 1700 bunker-again; spawn_key again'
+    watcher_catch_up ci
+    watcher_pause ci
+    userdel bunker-again
+    useradd --uid 1700 bunker-again
+    watcher_resume ci
+    watcher_catch_up ci
+    expect_unproved again 'another process'
+}
+
 @test "scope directories may appear after the snapshot" {
     rm -r /etc/bunkerd /run/bunker
     job_begin ci
