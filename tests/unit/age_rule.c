@@ -69,7 +69,7 @@ START_TEST(a_thing_is_as_old_as_its_last_change_is_proved_to_be)
 	if (row->has_account)
 		parts_put(parts, &(struct part){ .kind = kind_with(IS_ACCOUNT),
 						 .name = (char *)"a",
-						 .inode = UID });
+						 .id.account.uid = UID });
 
 	gint64 got = age_rule_present_since_ms(&seen);
 	ck_assert_msg(got == (row->want == NEVER ? NEVER : row->want * SECOND_MS), "%s: %ld",
