@@ -17,7 +17,7 @@
 #include "sweep/kinds/account_site.h"
 #include "sweep/plan/memory.h"
 #include "sweep/plan/services.h"
-#include "sweep/plan/stray_planner.h"
+#include "sweep/plan/stray_family.h"
 #include <unistd.h>
 
 #define DEFAULT_TTL_MS DAY_MS
@@ -196,7 +196,7 @@ static bool snapshot_take(struct store *store, struct run *run, const struct con
 static bool strays_snapshot_take(struct store *store, struct run *run, const struct scope *scope,
 				 gint64 deadline_ms, GPtrArray *warnings, GError **error)
 {
-	g_autoptr(GPtrArray) ids = stray_planner_snapshot(store, run, scope, deadline_ms, warnings);
+	g_autoptr(GPtrArray) ids = stray_family_snapshot(store, run, scope, deadline_ms, warnings);
 
 	defined_snapshot(scope, deadline_ms, ids);
 

@@ -36,24 +36,22 @@ void strays_begin(struct strays *strays, struct sweeper *sweeper, struct task *t
 	strays->setting = (struct stray_setting){
 		.request = &task->request,
 		.live = task->live,
-		.records = sweeper->actor,
 		.enforcing = sweeper->enforcing,
 		.own_paths = g_ptr_array_new_with_free_func(g_free),
 		.needed_paths = g_ptr_array_new_with_free_func(g_free),
 		.makers = g_hash_table_new(NULL, NULL),
-		.notes = sweeper->report->notes,
 	};
 	path_add(strays->setting.own_paths, lane);
 	path_add(strays->setting.needed_paths, sweeper->arguments->output);
 	path_add(strays->setting.needed_paths, task->live->main_file.path);
-	strays->planner = stray_planner_new(&strays->setting);
+	strays->sources = stray_sources_new(planner_sources(sweeper->planner), &strays->setting);
 }
 
 void strays_clear(struct strays *strays)
 {
-	if (!strays->planner)
+	if (!strays->sources)
 		return;
-	stray_planner_free(strays->planner);
+	stray_sources_free(strays->sources);
 	g_ptr_array_unref(strays->setting.own_paths);
 	g_ptr_array_unref(strays->setting.needed_paths);
 	g_hash_table_unref(strays->setting.makers);
@@ -90,7 +88,7 @@ static void makers_add(struct strays *strays, const struct request *request, con
 
 void strays_note_agents(struct strays *strays, const struct task *task)
 {
-	for (guint i = 0; strays->planner && i < task->plan->entries->len; i++) {
+	for (guint i = 0; strays->sources && i < task->plan->entries->len; i++) {
 		const struct plan_entry *entry = task->plan->entries->pdata[i];
 
 		if (entry->grounds & GROUND_OWN)
@@ -114,7 +112,8 @@ static void trouble_report(struct strays *strays, struct sweeper *sweeper, enum 
 static bool kind_sweep(struct strays *strays, struct sweeper *sweeper, enum part_kind kind)
 {
 	static const struct config_file none;
-	const struct run *run = strays->setting.request->run;
+	struct request request = *strays->setting.request;
+	const struct run *run = request.run;
 	g_autoptr(Config) empty = config_new();
 	g_auto(Task) task = { .plan = plan_new(), .held_fd = -1 };
 	g_autoptr(GError) error = NULL;
@@ -125,19 +124,21 @@ static bool kind_sweep(struct strays *strays, struct sweeper *sweeper, enum part
 	task.plan->asked = &strays->setting.live->main_file;
 	task.plan->run = run->id;
 	task.plan->keep_ms = strays->setting.live->config->policy.keep_quarantine_ms;
-	bool swept = stray_planner_plan(strays->planner, kind, task.plan, &error) &&
-		     sweeper_apply_checked(sweeper, &task, stray_planner_check, strays->planner,
-					   &error) &&
-		     sweeper_conclude(sweeper, &task, &error);
+	request.strays = strays->sources;
+	request.stray_kind = kind;
+
+	bool swept =
+		planner_plan(sweeper->planner, &request, strays->setting.live, task.plan, &error) &&
+		sweeper_apply(sweeper, &task, &error) && sweeper_conclude(sweeper, &task, &error);
 
 	/* Only now, since the watcher may have fallen silent at a check. */
-	strays->keep_run_open |= stray_planner_awaits_watcher(strays->planner);
+	strays->keep_run_open |= stray_family_awaits_watcher(strays->sources);
 	if (!swept) {
 		trouble_report(strays, sweeper, kind, error);
 		return false;
 	}
-	stray_planner_conclude(strays->planner, task.plan);
-	if (!stray_planner_missed_none(strays->planner, kind, &error))
+	stray_family_conclude(strays->sources);
+	if (!stray_family_missed_none(strays->sources, kind, &error))
 		trouble_report(strays, sweeper, kind, error);
 	for (guint i = 0; i < task.plan->entries->len; i++) {
 		const struct plan_entry *entry = task.plan->entries->pdata[i];
@@ -157,7 +158,7 @@ bool strays_sweep(struct strays *strays, struct sweeper *sweeper, enum strays_st
 {
 	bool deleted = false;
 
-	for (enum part_kind kind = 0; strays->planner && kind < PART_KIND_COUNT; kind++) {
+	for (enum part_kind kind = 0; strays->sources && kind < PART_KIND_COUNT; kind++) {
 		if (!listers[kind] || !strays_look_at(strays->setting.request->run->strays, kind) ||
 		    (kind > kind_with(IS_PROCESS)) != (stage == STRAYS_REST))
 			continue;
@@ -166,7 +167,7 @@ bool strays_sweep(struct strays *strays, struct sweeper *sweeper, enum strays_st
 		     round > 0 && kind_sweep(strays, sweeper, kind); round--) {
 			deleted = true;
 			if (kind_is(kind, IS_PROCESS) && sweeper->enforcing)
-				stray_planner_see_out(strays->planner);
+				stray_family_see_out(strays->sources);
 		}
 	}
 	return deleted;

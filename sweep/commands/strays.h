@@ -2,11 +2,11 @@
 #pragma once
 
 #include "sweep/commands/sweeper.h"
-#include "sweep/plan/stray_planner.h"
+#include "sweep/plan/stray_family.h"
 
 typedef struct strays {
 	struct stray_setting setting;
-	struct stray_planner *planner; /* NULL if the run asks for none */
+	struct stray_sources *sources; /* NULL if the run asks for none */
 	bool keep_run_open;	       /* one may go later, and only its run has the proof */
 } Strays;
 

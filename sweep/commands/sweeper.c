@@ -198,8 +198,7 @@ bool sweeper_plan(struct sweeper *sweeper, struct task *task, GError **error)
 	return planner_plan(sweeper->planner, &task->request, task->live, task->plan, error);
 }
 
-bool sweeper_apply_checked(struct sweeper *sweeper, struct task *task, plan_check *check,
-			   void *data, GError **error)
+bool sweeper_apply(struct sweeper *sweeper, struct task *task, GError **error)
 {
 	const struct applier applier = {
 		.store = sweeper->store,
@@ -216,13 +215,9 @@ bool sweeper_apply_checked(struct sweeper *sweeper, struct task *task, plan_chec
 		.errors = sweeper->report->errors,
 	};
 
-	return !sweeper->enforcing || apply_plan(&applier, task->plan, task->request.unfinished,
-						 task->held_fd, check, data, error);
-}
-
-bool sweeper_apply(struct sweeper *sweeper, struct task *task, GError **error)
-{
-	return sweeper_apply_checked(sweeper, task, planner_check, sweeper->planner, error);
+	return !sweeper->enforcing ||
+	       apply_plan(&applier, task->plan, task->request.unfinished, task->held_fd,
+			  planner_check, sweeper->planner, error);
 }
 
 static void entry_report(struct report *report, const struct plan *plan,

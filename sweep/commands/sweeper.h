@@ -72,8 +72,5 @@ bool sweeper_check(const struct sweeper *sweeper, const struct task *task, GErro
 bool sweeper_plan(struct sweeper *sweeper, struct task *task, GError **error);
 /* Does nothing in a dry run. */
 bool sweeper_apply(struct sweeper *sweeper, struct task *task, GError **error);
-/* The same for a plan that another planner made. */
-bool sweeper_apply_checked(struct sweeper *sweeper, struct task *task, plan_check *check,
-			   void *data, GError **error);
 /* Reports and records the plan's entries, and keeps later tasks away from them. */
 bool sweeper_conclude(struct sweeper *sweeper, const struct task *task, GError **error);

@@ -1,21 +1,29 @@
-/* One agent, and the evidence about it. A fact's gatherer sets *why unless its answer is NO. */
+/* The resources that share one verdict, and the evidence. A fact's gatherer sets *why unless its
+ * answer is NO. */
 #pragma once
 
+#include "policy/authorship.h"
 #include "policy/past.h"
 #include "policy/plan.h"
 #include "snapshot/kinds/inventory.h"
+#include "snapshot/kinds/stray.h"
 #include "snapshot/store/claims.h"
+#include "snapshot/store/traces.h"
 #include "sweep/plan/request.h"
 
 struct candidate {
-	struct plan_entry *entry; /* what the plan says of it */
-	struct agent *agent;	  /* the latest look at it: the inventory's, or `later` */
+	struct plan_entry *entry; /* what the plan says of it; NULL for a stray that gets no row */
+	struct agent *agent; /* the latest look at it: the inventory's, `later` or the stray's */
 	struct agent *later;
+	struct stray *stray;		  /* NULL for an agent */
 	const struct removal *unfinished; /* the removal that it resumes, or NULL */
 	GArray *decided;		  /* its parts when it was found due, or NULL before that */
 	struct claim *claim;		  /* of the request's run, or NULL */
-	bool watched; /* the watcher saw the last write to each part, whoever made it */
-	char *origin; /* what is known of who made it */
+	struct trace *trace;		  /* of a stray or of what it rests on, or NULL */
+	bool watched;	  /* the watcher saw the last write to each part, whoever made it */
+	char *origin;	  /* what is known of who made it */
+	enum flaw flaw;	  /* in the proof that the run made it */
+	bool is_anothers; /* a stray that somebody else is known to have made */
 	struct past past;
 	char *sign;    /* of life, if it is young and shows one */
 	bool measured; /* its age counts from the last write inside its parts */

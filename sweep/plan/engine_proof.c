@@ -20,23 +20,26 @@ static bool is_anothers(const struct request *request, const struct stray *stray
 				    &leak.id.stamp);
 }
 
-enum maker engine_proof_weigh(const struct stray_proof *proof, const struct stray *stray,
-			      struct trace **trace, char **why)
+bool engine_proof_weigh(const struct stray_proof *proof, struct candidate *candidate)
 {
-	enum maker maker = MAKER_UNKNOWN;
+	const struct stray *stray = candidate->stray;
+	bool is_engines = kind_is(stray->kind, IS_ENGINES);
 
-	if (!kind_is(stray->kind, IS_ENGINES))
-		return stray_proof_weigh(proof, stray, trace, why);
-	if (strays_include(proof->request->run->strays, stray->kind))
-		maker = stray_proof_weigh(proof, stray, trace, why);
-	else
-		*why = g_strdup_printf("is new, and `all` only names it; --strays all,%s removes "
-				       "the job's own",
-				       kinds[stray->kind].name);
-	if (maker != MAKER_UNKNOWN || *trace || !is_anothers(proof->request, stray))
-		return maker;
-	g_clear_pointer(why, g_free);
-	return MAKER_OTHER;
+	g_clear_pointer(&candidate->trace, trace_free);
+	candidate->is_anothers = false;
+	if (is_engines && !strays_include(proof->request->run->strays, stray->kind)) {
+		candidate->flaw = FLAW_WATCH;
+		g_free(candidate->origin);
+		candidate->origin =
+			g_strdup_printf("is new, and `all` only names it; --strays all,%s removes "
+					"the job's own",
+					kinds[stray->kind].name);
+	} else if (stray_proof_weigh(proof, candidate)) {
+		return true;
+	}
+	candidate->is_anothers |=
+		is_engines && !candidate->trace && is_anothers(proof->request, stray);
+	return false;
 }
 
 static void name_add(struct store *store, const struct stray *stray, const char *name)

@@ -7,8 +7,7 @@
 
 /* As stray_proof_weigh(), for any stray. One of a kind that the run has not named is never its own.
  */
-enum maker engine_proof_weigh(const struct stray_proof *proof, const struct stray *stray,
-			      struct trace **trace, char **why);
+bool engine_proof_weigh(const struct stray_proof *proof, struct candidate *candidate);
 
 /*
  * In a transaction, after engine_objects_prepare(): saves the names that `why` finds the entry by,

@@ -2,7 +2,6 @@
 
 #include "policy/base/clock.h"
 #include "snapshot/store/deleted_accounts.h"
-#include "snapshot/store/history.h"
 
 /* Files are dated by a clock that moves only at a tick. */
 #define TICK_MS 10
@@ -97,10 +96,10 @@ static void makers_add(GArray *makers, const struct trace *trace, const GArray *
 static bool run_wrote(const struct proof *proof, const struct trace *trace,
 		      const struct part *remnant)
 {
-	return is_runs(trace) && resource_id_is_same(&trace->id, &remnant->id) &&
-	       (proof->watcher >= LINK_DRAINED ||
-		(trace->id.file.born_ns &&
-		 remnant->placed_ns - trace->id.file.born_ns < SECOND_MS * NS_PER_MS));
+	return trace &&
+	       proof_writer(proof, trace, remnant,
+			    trace->id.file.born_ns && remnant->placed_ns - trace->id.file.born_ns <
+							      SECOND_MS * NS_PER_MS) == WRITER_RUN;
 }
 
 /*
@@ -138,35 +137,21 @@ static char *remnants_flaw(struct proof *proof, const struct request *request,
 	return NULL;
 }
 
-static char *flaw_find(struct proof *proof, const struct request *request,
-		       struct candidate *candidate)
+static char *writes_flaw(struct proof_query *query)
 {
-	const char *id = candidate->agent->id;
-	g_autoptr(GArray) makers = g_array_new(false, false, sizeof(struct process));
+	const struct request *request = query->request;
+	const char *id = query->candidate->agent->id;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Trace) account = NULL;
 	g_autoptr(Claim) claim = NULL;
-	bool undone = false;
-	char *flaw = proof_flaw(proof, request);
 
-	if (flaw)
-		return flaw;
 	if (!traces_find(request->store, request->run, TRACE_UID, id, &account, &error) ||
-	    !claims_find(request->store, request->run, id, &claim, &error) ||
-	    !history_was_undone(request->store, id, request->run->started_ms, &undone, &error))
+	    !claims_find(request->store, request->run, id, &claim, &error))
 		return g_strdup(error->message);
-	if (undone)
-		return g_strdup("put back after a removal");
 	if ((account && !is_runs(account)) || (claim && claim->by_other))
 		return g_strdup("another process had a hand in the agent");
-	flaw = remnants_flaw(proof, request, candidate, account, makers);
-	if (flaw)
-		return flaw;
-	flaw = proof_running_maker(proof, request, makers);
-	candidate->entry->maker_runs = flaw != NULL;
-	if (!flaw)
-		peers_contest_stray(proof->peers, request, TRACE_UID, id, &flaw);
-	return flaw;
+	g_ptr_array_add(query->traces, trace_new(TRACE_UID, id));
+	return remnants_flaw(query->proof, request, query->candidate, account, query->makers);
 }
 
 void remnant_proof_weigh(struct proof *proof, const struct request *request,
@@ -178,11 +163,10 @@ void remnant_proof_weigh(struct proof *proof, const struct request *request,
 		GROUND_REMNANT | (candidate->evidence.grounds & GROUND_REVIEWED);
 	if (!request->run)
 		return;
-	candidate->origin = flaw_find(proof, request, candidate);
-	if (!candidate->origin) {
-		candidate->origin = proof_origin(request);
+	if (proof_reach(
+		    (struct proof_query){ proof, request, candidate, .writes_flaw = writes_flaw }))
 		candidate->evidence.grounds = GROUND_MADE;
-	}
+	candidate->entry->maker_runs = candidate->flaw == FLAW_MAKER_RUNS;
 }
 
 enum answer remnant_proof_is_lacking(const struct request *request,

@@ -7,7 +7,8 @@
 GPtrArray *remnant_proof_observe(struct proof *proof, const struct request *request,
 				 struct host_view *host_view, GError **error);
 
-/* Sets the candidate's origin, maker_runs and GROUND_MADE, as proof_weigh() does for an agent. */
+/* Sets the candidate's origin, maker_runs and GROUND_MADE, as agent_proof_weigh() does for an
+ * agent. */
 void remnant_proof_weigh(struct proof *proof, const struct request *request,
 			 struct candidate *candidate);
 

@@ -23,4 +23,8 @@ struct request {
 	/* Unless NONE, it is for the remnants of agents. SHOWN ones were not asked for, and stay.
 	 */
 	enum { REMNANTS_NONE, REMNANTS_SHOWN, REMNANTS_ASKED } remnants;
+	/* Unless this is NULL, it is for the run's strays of that kind which no earlier plan had.
+	 */
+	struct stray_sources *strays;
+	enum part_kind stray_kind;
 };

@@ -2,7 +2,6 @@
 
 #include "policy/base/clock.h"
 #include "snapshot/host/place.h"
-#include "sweep/plan/engine_proof.h"
 
 #include <fnmatch.h>
 
@@ -51,8 +50,7 @@ static const char *glob_of_name(const struct process_guards *process_guards, con
 	return glob ? glob : glob_below((char *const *)lines->pdata, lines->len, id);
 }
 
-static char *protect_match(const struct process_guards *process_guards,
-			   const struct stray_case *one)
+static char *protect_match(const struct process_guards *process_guards, const struct candidate *one)
 {
 	const struct stray *stray = one->stray;
 	const char *kind = kinds[stray->kind].name;
@@ -113,7 +111,7 @@ static bool is_ended_later(const struct stray_sources *sources, const struct str
 
 /* The nearest of its makers that runs on after this sweep. Its pid is 0 if there is none. */
 static struct process maker_that_stays(const struct stray_sources *sources,
-				       const struct stray_case *one)
+				       const struct candidate *one)
 {
 	const GArray *makers =
 		one->trace && !kind_is(one->stray->kind, IS_PROCESS) ? one->trace->makers : NULL;
@@ -130,8 +128,7 @@ static struct process maker_that_stays(const struct stray_sources *sources,
 	return (struct process){ 0 };
 }
 
-static char *process_guards_reason(const struct stray_sources *sources,
-				   const struct stray_case *one)
+static char *process_guards_reason(const struct stray_sources *sources, const struct candidate *one)
 {
 	const struct spared *itself = spared_itself(sources, one->stray);
 	const struct process maker = maker_that_stays(sources, one);
@@ -144,8 +141,7 @@ static char *process_guards_reason(const struct stray_sources *sources,
 					   : NULL;
 }
 
-static enum answer is_protected(struct stray_sources *sources, const struct stray_case *one,
-				char **why)
+static enum answer is_protected(struct stray_sources *sources, struct candidate *one, char **why)
 {
 	const struct stray *stray = one->stray;
 
@@ -160,15 +156,15 @@ static enum answer is_protected(struct stray_sources *sources, const struct stra
 		*why = engine_use_guard(&sources->engine_use, stray);
 	if (*why)
 		return ANSWER_YES;
-	if (sources->broken) {
-		*why = g_strdup(sources->broken);
+	if (sources->common->broken) {
+		*why = g_strdup(sources->common->broken);
 		return ANSWER_UNKNOWN;
 	}
-	return guards_protect(&sources->guards, &(struct candidate){ .agent = stray->agent }, why);
+	return guards_protect(&sources->common->guards, one, why);
 }
 
 /* A mount or a loop device is the run's only by the directory that it rests in. */
-static enum answer root_is_guarded(struct stray_sources *sources, const struct stray_case *one,
+static enum answer root_is_guarded(struct stray_sources *sources, const struct candidate *one,
 				   char **why)
 {
 	const char *root = one->trace ? one->trace->name : NULL;
@@ -188,7 +184,7 @@ static enum answer root_is_guarded(struct stray_sources *sources, const struct s
 	return *why ? ANSWER_YES : stray_path_holds_anothers(&sources->stray_view, root, why);
 }
 
-static enum answer is_in_use(struct stray_sources *sources, struct stray_case *one, char **why)
+static enum answer is_in_use(struct stray_sources *sources, struct candidate *one, char **why)
 {
 	const struct lister *lister = listers[one->stray->kind];
 	const struct spared *itself = spared_itself(sources, one->stray);
@@ -209,7 +205,7 @@ static enum answer is_in_use(struct stray_sources *sources, struct stray_case *o
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
-static enum answer is_doubtful(const struct stray_case *one, char **why)
+static enum answer is_doubtful(const struct candidate *one, char **why)
 {
 	const struct agent *now = one->stray->agent;
 	const struct part *changed = parts_changed(one->entry->parts, now->parts);
@@ -221,123 +217,52 @@ static enum answer is_doubtful(const struct stray_case *one, char **why)
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
-struct weighing {
-	struct stray_sources *sources;
-	struct stray_case *one;
-	bool looks_inside; /* at all that it holds, which only the first weighing does */
-};
-
-static enum answer is_or_holds_protected(const struct weighing *weighing, char **why)
+/* Only the first weighing looks at all that it holds. */
+static enum answer is_or_holds_protected(struct stray_sources *sources, struct candidate *one,
+					 char **why)
 {
-	struct stray_case *one = weighing->one;
 	const struct lister *lister = listers[one->stray->kind];
-	enum answer answer = is_protected(weighing->sources, one, why);
+	enum answer answer = is_protected(sources, one, why);
 
-	if (answer != ANSWER_NO || !weighing->looks_inside || one->stray->agent->doubt)
+	if (answer != ANSWER_NO || one->decided || one->stray->agent->doubt)
 		return answer;
-	answer = root_is_guarded(weighing->sources, one, why);
+	answer = root_is_guarded(sources, one, why);
 	return answer == ANSWER_NO && lister->is_guarded
-		       ? lister->is_guarded(&weighing->sources->stray_view, one->stray, why)
+		       ? lister->is_guarded(&sources->stray_view, one->stray, why)
 		       : answer;
 }
 
-/* Any other fact stays unknown, and so keeps, unless FACTS_NOT_OF_STRAYS has it. */
-static enum answer fact_find(enum fact fact, void *data, char **why)
+static enum answer has_flaw(const struct candidate *one, bool has, char **why)
 {
-	const struct weighing *weighing = data;
+	*why = has ? g_strdup(one->origin) : NULL;
+	return has ? ANSWER_YES : ANSWER_NO;
+}
+
+enum answer stray_fact_find(struct sources *from, struct candidate *one, enum fact fact, char **why)
+{
+	struct stray_sources *sources = from->request.strays;
 
 	switch (fact) {
 	case FACT_PROTECTED:
-		return is_or_holds_protected(weighing, why);
+		/* What is not proved to be the run's is not looked into. */
+		return one->flaw == FLAW_NONE ? is_or_holds_protected(sources, one, why)
+					      : ANSWER_NO;
+	case FACT_UNPROVED:
+		return has_flaw(one, one->flaw < FLAW_CONTESTED, why);
 	case FACT_DOUBTFUL:
-		return is_doubtful(weighing->one, why);
+		return is_doubtful(one, why);
+	case FACT_PEER_MADE:
+		return has_flaw(one, one->flaw == FLAW_CONTESTED, why);
 	case FACT_IN_USE:
-		return is_in_use(weighing->sources, weighing->one, why);
+		return is_in_use(sources, one, why);
 	default:
 		return ANSWER_UNKNOWN;
 	}
 }
 
-/* For one that is due. True if it still is. */
-static bool facts_renew(struct weighing weighing, unsigned stale)
+bool stray_facts_excuse(const struct stray_sources *sources, const struct stray *stray)
 {
-	struct stray_case *one = weighing.one;
-	struct fact_query query = { .stale = stale, .find = fact_find, .data = &weighing };
-	const struct decision decision = verdict_reach(&one->evidence, &query);
+	const struct spared *itself = spared_itself(sources, stray);
 
-	if (decision.fact != FACT_COUNT)
-		plan_entry_settle(one->entry, decision.verdict,
-				  query.whys[decision.fact] ? query.whys[decision.fact]
-							    : "not all is known of it");
-	fact_query_clear(&query);
-	return one->entry->verdict == WOULD_DELETE;
-}
-
-/* What is not proved to be the run's is settled here, and not weighed any further. */
-static enum maker maker_weigh(struct stray_sources *sources, struct stray_case *one)
-{
-	g_autofree char *why = NULL;
-
-	g_clear_pointer(&one->trace, trace_free);
-
-	enum maker maker = engine_proof_weigh(&sources->proof, one->stray, &one->trace, &why);
-	struct evidence alone = { .inapplicable = ~FACT_BIT(maker == MAKER_PEER ? FACT_PEER_MADE
-										: FACT_UNPROVED) };
-	if (!why)
-		why = g_strdup("made by another process");
-	if (!one->entry->reason)
-		one->entry->reason = g_strdup(why);
-	one->entry->grounds = one->evidence.grounds = maker == MAKER_RUN ? GROUND_MADE : 0;
-	alone.facts[FACT_PEER_MADE] = alone.facts[FACT_UNPROVED] = ANSWER_YES;
-	if (maker != MAKER_RUN)
-		plan_entry_settle(one->entry, verdict_decide(&alone).verdict, why);
-	return maker;
-}
-
-bool stray_facts_weigh(struct stray_sources *sources, struct stray_case *one)
-{
-	const struct spared *itself = spared_itself(sources, one->stray);
-
-	if (itself && !spared_is_stray(itself))
-		return false;
-	one->evidence = (struct evidence){ .inapplicable = FACTS_NOT_OF_STRAYS };
-	one->entry->verdict = WOULD_DELETE;
-
-	enum maker maker = maker_weigh(sources, one);
-	if (maker == MAKER_RUN)
-		facts_renew((struct weighing){ sources, one, true }, FACTS_BEFORE(FACT_COUNT));
-	return maker != MAKER_OTHER;
-}
-
-void stray_facts_check(struct stray_sources *sources, struct stray_case *one,
-		       enum check_depth depth)
-{
-	const struct weighing weighing = { sources, one, false };
-	bool is_gone = one->stray->agent->parts->len == 0 && !one->stray->agent->doubt;
-
-	plan_entry_see(one->entry, one->stray->agent->parts, one->stray->agent->extras);
-	if (is_gone && depth == CHECK_ALL) {
-		one->entry->overtaken = true;
-		plan_entry_settle(one->entry, KEPT_UNSURE, "it has gone by itself");
-	}
-	if (is_gone || !facts_renew(weighing, FACT_BIT(FACT_DOUBTFUL)) ||
-	    (depth == CHECK_ALL && maker_weigh(sources, one) != MAKER_RUN))
-		return;
-	facts_renew(weighing,
-		    FACT_BIT(FACT_PROTECTED) | (depth == CHECK_ALL ? FACT_BIT(FACT_IN_USE) : 0));
-}
-
-void stray_facts_check_use(struct stray_sources *sources, struct stray_case *one)
-{
-	char *why = kind_is(one->stray->kind, IS_ENGINES)
-			    ? engine_use_guard(&sources->engine_use, one->stray)
-			    : NULL;
-
-	if (why) {
-		one->entry->verdict = KEPT_PROTECTED;
-		g_free(one->entry->reason);
-		one->entry->reason = why;
-	} else if (one->entry->verdict == WOULD_DELETE) {
-		facts_renew((struct weighing){ sources, one, false }, FACT_BIT(FACT_IN_USE));
-	}
+	return itself && !spared_is_stray(itself);
 }

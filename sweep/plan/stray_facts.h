@@ -1,16 +1,19 @@
-/* Gathers the facts about one stray, has the verdict function decide, and words why. */
+/* Gathers the facts about a stray, and words each. */
 #pragma once
 
+#include "snapshot/engine/engines.h"
 #include "sweep/plan/engine_use.h"
-#include "sweep/plan/guards.h"
 #include "sweep/plan/process_guards.h"
+#include "sweep/plan/sources.h"
 #include "sweep/plan/stray_proof.h"
 
-/* The stray planner's. */
+/* What is known of one run's strays. It lasts from the plan for one kind to the next. */
 struct stray_sources {
+	const struct stray_setting *setting;
+	struct sources *common;
+	struct engines engines;
 	struct stray_view stray_view;
 	struct stray_proof proof;
-	struct guards guards;
 	struct process_guards process_guards;
 	struct engine_use engine_use;
 	GHashTable *spared;	  /* see process_guards_find() */
@@ -18,20 +21,12 @@ struct stray_sources {
 	GHashTable *served_paths; /* see services_add_paths() */
 	struct process
 		titled; /* the latest service whose words are lost; its pid is 0 if there is none */
-	char *broken;	/* why the configuration could not be read again, or NULL */
+	GArray *readers;      /* struct process: those that were left to end with their writers */
+	GPtrArray *untouched; /* see last_writes_expect() */
+	GHashTable *planned;  /* ids */
 };
 
-struct stray_case {
-	struct stray *stray; /* the latest look at it */
-	struct trace *trace; /* may be NULL */
-	struct plan_entry *entry;
-	struct evidence evidence;
-};
-
-/* Sets its entry's verdict and reason. False if it deserves no row. */
-bool stray_facts_weigh(struct stray_sources *sources, struct stray_case *one);
-/* For one that is due: settles its entry if it must stay after all. */
-void stray_facts_check(struct stray_sources *sources, struct stray_case *one,
-		       enum check_depth depth);
-/* For one that is due or busy, once another has turned out to stay. */
-void stray_facts_check_use(struct stray_sources *sources, struct stray_case *one);
+/* A process that is spared as no leak at all gets no row. */
+bool stray_facts_excuse(const struct stray_sources *sources, const struct stray *stray);
+enum answer stray_fact_find(struct sources *from, struct candidate *one, enum fact fact,
+			    char **why);

@@ -6,7 +6,6 @@
 #include "snapshot/host/account_rows.h"
 #include "snapshot/host/place.h"
 #include "snapshot/host/stamp.h"
-#include "snapshot/store/history.h"
 
 #include <fcntl.h>
 
@@ -60,11 +59,6 @@ bool stray_proof_rules_out(const struct stray_proof *proof, enum part_kind kind,
 	       !trace;
 }
 
-static bool stamp_fits(const struct trace *trace, const struct part *part)
-{
-	return resource_id_is_same(&trace->id, &part->id);
-}
-
 /* Once the watch has ended, a name and a number may have been given out again. A date has not. */
 static bool is_dated(const struct trace *trace, const struct part *part)
 {
@@ -114,27 +108,23 @@ bool stray_proof_lost_events(const struct request *request)
 	return traces_find(request->store, request->run, TRACE_GAP, "", &gap, NULL) && gap;
 }
 
-/* `holds` is whether the trace would still tell, were the watch over. */
-static enum maker trace_weigh(const struct stray_proof *proof, const struct trace *trace,
-			      const struct part *part, bool holds, char **why)
+static char *writer_flaw(const struct request *request, const struct trace *trace,
+			 enum writer writer)
 {
-	bool fits = trace && stamp_fits(trace, part);
-
-	if (fits && trace->by_other && !trace->by_run)
-		return MAKER_OTHER;
-	if (!fits || !trace->by_run)
-		*why = gap_describe(proof->request, "", "nobody was seen to make it");
-	else if (trace->by_other)
-		*why = gap_describe(proof->request, trace->name,
+	switch (writer) {
+	case WRITER_UNSEEN:
+		return gap_describe(request, "", "nobody was seen to make it");
+	case WRITER_OTHER:
+		return g_strdup("made by another process");
+	case WRITER_MIXED:
+		return gap_describe(request, trace->name,
 				    "another process had a hand in it as well as the run");
-	else if (!is_watched_still(proof) && !holds)
-		*why = g_strdup("it may have been made again since the run's watcher ended");
-	if (*why || !trace)
-		return MAKER_UNKNOWN;
-	return peers_contest_stray(proof->proof->peers, proof->request, trace->kind, trace->name,
-				   why) == ANSWER_NO
-		       ? MAKER_RUN
-		       : MAKER_PEER;
+	case WRITER_STALE:
+		return g_strdup("it may have been made again since the run's watcher ended");
+	case WRITER_RUN:
+		break;
+	}
+	return NULL;
 }
 
 /* The trace of the path, or of the nearest directory above it that has one. */
@@ -173,33 +163,45 @@ void stray_proof_date_watch(const struct stray_proof *proof, struct stray_view *
 	stray_view->until_wall_ns = trace ? trace->watch.until_ns : started_ns;
 }
 
-static enum maker root_weigh(const struct stray_proof *proof, const char *real,
-			     const struct trace *root, char **why)
+/* Of the directory with that trace, which may be NULL. False if it is none of the run's time. */
+static bool root_weigh(const struct stray_proof *proof, const struct trace *root,
+		       enum writer *writer)
 {
-	if (stray_proof_is_own_path(proof, real))
-		return MAKER_RUN;
-
 	g_autofree char *id = root ? g_strconcat(root->kind, ":", root->name, NULL) : NULL;
 	AUTO_FD int parent_fd = root ? place_open_parent(root->name) : -1;
 	struct part part = { .kind = kind_with(IS_HOME) };
-	if (parent_fd >= 0 && !is_in_snapshot(proof->request, id) &&
-	    part_stamp_beneath(&part, parent_fd, place_name(root->name)) == ANSWER_YES)
-		return trace_weigh(proof, root, &part, is_dated(root, &part), why);
-	*why = g_strdup_printf("%s is in nothing that the run made", real);
-	return MAKER_UNKNOWN;
+
+	if (parent_fd < 0 || is_in_snapshot(proof->request, id) ||
+	    part_stamp_beneath(&part, parent_fd, place_name(root->name)) != ANSWER_YES)
+		return false;
+	*writer = proof_writer(proof->proof, root, &part, is_dated(root, &part));
+	return true;
+}
+
+static bool is_runs_home(struct proof_query *query, const char *real)
+{
+	const struct stray_proof *proof = query->data;
+	g_autoptr(Trace) root = NULL;
+	enum writer writer = WRITER_UNSEEN;
+
+	if (stray_proof_is_own_path(proof, real))
+		return true;
+	if (!root_find(proof->request, real, &root, NULL) || !root_weigh(proof, root, &writer))
+		return false;
+	g_ptr_array_add(query->traces, g_steal_pointer(&root));
+	return writer == WRITER_RUN;
 }
 
 /* What else has to hold of a stray that the run made. NULL if it does. */
-static char *remaining_flaw(const struct stray_proof *proof, const struct stray *stray)
+static char *remaining_flaw(struct proof_query *query, const struct stray *stray)
 {
+	const struct stray_proof *proof = query->data;
 	const struct request *request = proof->request;
 	const struct part *home =
 		stray->agent->user ? parts_with(stray->agent->parts, IS_HOME) : NULL;
 	g_autoptr(Trace) trace = NULL;
-	g_autofree char *why = NULL;
 
-	if (home && !(root_find(request, home->name, &trace, NULL) &&
-		      root_weigh(proof, home->name, trace, &why) == MAKER_RUN))
+	if (home && !is_runs_home(query, home->name))
 		return g_strdup_printf("its home %s is not proved to be the run's alone",
 				       home->name);
 	if (stray->mount_id && !is_watched_still(proof) &&
@@ -210,56 +212,53 @@ static char *remaining_flaw(const struct stray_proof *proof, const struct stray 
 }
 
 /* An id never comes again. A volume's name does, so its directory must be the same one too. */
-static enum maker proxy_weigh(const struct stray *stray, const struct trace *trace, char **why)
+static char *proxy_flaw(const struct trace *trace, const struct part *part)
 {
-	if (trace && (sort_named(trace->kind) != SORT_VOLUME ||
-		      stamp_fits(trace, PART_AT(stray->agent->parts, 0))))
-		return MAKER_RUN;
-	*why = g_strdup("not made through the run's proxy; sudo and `env -i` drop DOCKER_HOST");
-	return MAKER_UNKNOWN;
-}
-
-static enum maker maker_find(const struct stray_proof *proof, const struct stray *stray,
-			     const struct trace *trace, char **why)
-{
-	if (stray->by_proxy)
-		return proxy_weigh(stray, trace, why);
-	if (stray->rests_on)
-		return root_weigh(proof, stray->rests_on, trace, why);
-	return trace_weigh(proof, trace, PART_AT(stray->agent->parts, 0),
-			   trace && outlasts_watch(proof, stray, trace), why);
-}
-
-enum maker stray_proof_weigh(const struct stray_proof *proof, const struct stray *stray,
-			     struct trace **trace, char **why)
-{
-	const struct request *request = proof->request;
-	g_autoptr(GError) error = NULL;
-	bool undone = false;
-
-	/* The proxy needs no watcher. But an owner's other jobs would have its variable too. */
-	*why = stray->by_proxy && request->run->watch != WATCH_SHARED
+	return trace && (sort_named(trace->kind) != SORT_VOLUME ||
+			 resource_id_is_same(&trace->id, &part->id))
 		       ? NULL
-		       : proof_flaw(proof->proof, request);
-	if (*why)
-		return MAKER_UNKNOWN;
-	if (!(stray->rests_on ? root_find(request, stray->rests_on, trace, &error)
-			      : traces_find(request->store, request->run, kinds[stray->kind].name,
-					    stray->traced_at ? stray->traced_at : stray->key, trace,
-					    &error)) ||
-	    !history_was_undone(request->store, stray->agent->id, request->run->started_ms, &undone,
-				&error) ||
-	    undone) {
-		*why = g_strdup(error ? error->message : "put back after a removal");
-		return MAKER_UNKNOWN;
-	}
+		       : g_strdup("not made through the run's proxy; sudo and `env -i` drop "
+				  "DOCKER_HOST");
+}
 
-	enum maker maker = maker_find(proof, stray, *trace, why);
-	if (maker == MAKER_RUN && (*why = remaining_flaw(proof, stray)))
-		return MAKER_UNKNOWN;
-	if (maker == MAKER_RUN)
-		*why = proof_origin(request);
-	return maker;
+static char *writes_flaw(struct proof_query *query)
+{
+	const struct stray_proof *proof = query->data;
+	const struct request *request = query->request;
+	struct candidate *candidate = query->candidate;
+	const struct stray *stray = candidate->stray;
+	const struct part *part = PART_AT(stray->agent->parts, 0);
+	g_autoptr(GError) error = NULL;
+	enum writer writer = WRITER_UNSEEN;
+
+	if (!(stray->rests_on ? root_find(request, stray->rests_on, &candidate->trace, &error)
+			      : traces_find(request->store, request->run, kinds[stray->kind].name,
+					    stray->traced_at ? stray->traced_at : stray->key,
+					    &candidate->trace, &error)))
+		return g_strdup(error->message);
+
+	const struct trace *trace = candidate->trace;
+	if (stray->by_proxy)
+		return proxy_flaw(trace, part);
+	if (stray->rests_on && stray_proof_is_own_path(proof, stray->rests_on))
+		return remaining_flaw(query, stray);
+	if (!stray->rests_on)
+		writer = proof_writer(query->proof, trace, part,
+				      trace && outlasts_watch(proof, stray, trace));
+	else if (!root_weigh(proof, trace, &writer))
+		return g_strdup_printf("%s is in nothing that the run made", stray->rests_on);
+	candidate->is_anothers = writer == WRITER_OTHER;
+	if (writer != WRITER_RUN || !trace)
+		return writer_flaw(request, trace, writer == WRITER_RUN ? WRITER_UNSEEN : writer);
+	g_ptr_array_add(query->traces, trace_new(trace->kind, trace->name));
+	return remaining_flaw(query, stray);
+}
+
+bool stray_proof_weigh(const struct stray_proof *proof, struct candidate *candidate)
+{
+	return proof_reach((struct proof_query){ proof->proof, proof->request, candidate,
+						 candidate->stray->by_proxy, writes_flaw,
+						 .data = proof });
 }
 
 GArray *stray_proof_processes(const struct stray_proof *proof, GError **error)

@@ -1,4 +1,4 @@
-/* Whether a stray is the run's own, from what the run's watcher saw. */
+/* The evidence of who made a stray: the run's trace of it, or of what it rests on. */
 #pragma once
 
 #include "snapshot/kinds/stray.h"
@@ -12,14 +12,8 @@ struct stray_proof {
 	GHashTable *unwritten;	    /* the account files that nobody wrote since the watch ended */
 };
 
-enum maker { MAKER_UNKNOWN, MAKER_OTHER, MAKER_PEER, MAKER_RUN };
-
-/*
- * *why is set for all but MAKER_OTHER. *trace, which may be NULL, is that of the stray or of what
- * it rests on.
- */
-enum maker stray_proof_weigh(const struct stray_proof *proof, const struct stray *stray,
-			     struct trace **trace, char **why);
+/* As proof_reach(). It also sets the candidate's trace and is_anothers. */
+bool stray_proof_weigh(const struct stray_proof *proof, struct candidate *candidate);
 
 /* True where the stray need not even be looked at: it was there before, or is somebody else's. */
 bool stray_proof_rules_out(const struct stray_proof *proof, enum part_kind kind, const char *key);

@@ -51,7 +51,7 @@ static bool age_refine(struct sources *sources, struct candidate *candidate, GEr
 			return false;
 	}
 	if (candidate->measured || candidate->sign)
-		facts_weigh(sources, candidate, FACT_COUNT);
+		agent_facts_weigh(sources, candidate, FACT_COUNT);
 	return true;
 }
 
@@ -69,7 +69,7 @@ bool weighing_decide(struct sources *sources, const struct observation *observat
 		struct candidate *candidate = candidates->pdata[i];
 
 		progress_tell(progress, "weighing", candidate->agent->id, i, candidates->len);
-		facts_weigh(sources, candidate, FACT_COUNT);
+		agent_facts_weigh(sources, candidate, FACT_COUNT);
 		if (!age_refine(sources, candidate, error))
 			return false;
 		if (candidate_is_due(candidate) && !candidate->evidence.grounds) {

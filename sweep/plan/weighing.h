@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/base/progress.h"
-#include "sweep/plan/facts.h"
+#include "sweep/plan/agent_facts.h"
 #include "sweep/plan/memory.h"
 
 /* After the probes have answered. Sets each candidate's past, evidence, decision and reason. */

@@ -12,16 +12,16 @@ static const struct {
 	void (*fill)(TCase *tests);
 } suites[] = {
 	{ "accounts", accounts_tests },	  { "age_rule", age_rule_tests },
-	{ "answer", answer_tests },	  { "config", config_tests },
-	{ "duration", duration_tests },	  { "engine", engine_tests },
-	{ "life_rule", life_rule_tests }, { "lineage", lineage_tests },
-	{ "near", near_tests },		  { "opt_out", opt_out_tests },
-	{ "part", part_tests },		  { "program", program_tests },
-	{ "refusal", refusal_tests },	  { "report", report_tests },
-	{ "rows", rows_tests },		  { "scope", scope_tests },
-	{ "successor", successor_tests }, { "temp_name", temp_name_tests },
-	{ "text", text_tests },		  { "tree", tree_tests },
-	{ "verdict", verdict_tests },
+	{ "answer", answer_tests },	  { "authorship", authorship_tests },
+	{ "config", config_tests },	  { "duration", duration_tests },
+	{ "engine", engine_tests },	  { "life_rule", life_rule_tests },
+	{ "lineage", lineage_tests },	  { "near", near_tests },
+	{ "opt_out", opt_out_tests },	  { "part", part_tests },
+	{ "program", program_tests },	  { "refusal", refusal_tests },
+	{ "report", report_tests },	  { "rows", rows_tests },
+	{ "scope", scope_tests },	  { "successor", successor_tests },
+	{ "temp_name", temp_name_tests }, { "text", text_tests },
+	{ "tree", tree_tests },		  { "verdict", verdict_tests },
 };
 
 void unit_assert_text(const char *story, const char *got, const char *want, const char *file,

@@ -26,6 +26,7 @@ char *unit_directory(void);
 void accounts_tests(TCase *tests);
 void age_rule_tests(TCase *tests);
 void answer_tests(TCase *tests);
+void authorship_tests(TCase *tests);
 void config_tests(TCase *tests);
 void duration_tests(TCase *tests);
 void engine_tests(TCase *tests);

@@ -1,4 +1,4 @@
-#include "sweep/plan/facts.h"
+#include "sweep/plan/agent_facts.h"
 
 #include "snapshot/kinds/neighbours.h"
 #include "snapshot/store/history.h"
@@ -155,8 +155,8 @@ static enum answer is_doubtful(struct host_view *host_view, struct account_files
 static enum answer is_unreviewed(const struct sources *from, const struct candidate *candidate,
 				 char **why)
 {
-	if (from->review && !candidate->decided)
-		*why = review_doubt(from->review, from->request.store, candidate);
+	if (from->options.review && !candidate->decided)
+		*why = review_doubt(from->options.review, from->request.store, candidate);
 	return *why ? ANSWER_YES : ANSWER_NO;
 }
 
@@ -169,14 +169,14 @@ bool sources_are_whole(const struct sources *sources)
 
 static gint64 sources_settle_ms(const struct sources *sources)
 {
-	return sources->settle_ms < 0 ? sources->live->config->policy.settle_ms
-				      : sources->settle_ms;
+	return sources->options.settle_ms < 0 ? sources->live->config->policy.settle_ms
+					      : sources->options.settle_ms;
 }
 
 gint64 sources_max_delete(const struct sources *sources)
 {
-	return sources->max_delete < 0 ? sources->live->config->policy.max_delete
-				       : sources->max_delete;
+	return sources->options.max_delete < 0 ? sources->live->config->policy.max_delete
+					       : sources->options.max_delete;
 }
 
 static enum answer is_young(const struct sources *from, struct candidate *candidate, char **why)
@@ -187,7 +187,7 @@ static enum answer is_young(const struct sources *from, struct candidate *candid
 		.terms = { settle_ms, policy_watch_ms(policy, settle_ms),
 			   store_boot_ms(from->request.store) + from->listings->asked_ms },
 		.has_no_probes = policy->no_probes,
-		.is_last_sweep = from->is_last_sweep,
+		.is_last_sweep = from->options.is_last_sweep,
 	};
 
 	return age_is_young(&from->request, &query, candidate, why);
@@ -221,15 +221,9 @@ static enum answer is_over_limit(const struct sources *from, char **why)
 	return ANSWER_YES;
 }
 
-struct weighing {
-	struct sources *sources;
-	struct candidate *candidate;
-};
-
-static enum answer fact_find(enum fact fact, void *data, char **why)
+enum answer agent_fact_find(struct sources *from, struct candidate *candidate, enum fact fact,
+			    char **why)
 {
-	struct sources *from = ((struct weighing *)data)->sources;
-	struct candidate *candidate = ((struct weighing *)data)->candidate;
 	const struct request *request = &from->request;
 
 	switch (fact) {
@@ -258,8 +252,8 @@ static enum answer fact_find(enum fact fact, void *data, char **why)
 	case FACT_YOUNG:
 		return is_young(from, candidate, why);
 	case FACT_STRANGER:
-		return from->review ? is_running_unreviewed(from, candidate, why)
-				    : busy_stranger(&from->busy, request, candidate, why);
+		return from->options.review ? is_running_unreviewed(from, candidate, why)
+					    : busy_stranger(&from->busy, request, candidate, why);
 	case FACT_IN_USE:
 		return busy_in_use(&from->busy, request, candidate, why);
 	case FACT_ALIVE:
@@ -272,48 +266,9 @@ static enum answer fact_find(enum fact fact, void *data, char **why)
 	return ANSWER_UNKNOWN;
 }
 
-static char *leak_reason(const struct config *config, const struct candidate *candidate,
-			 const char *age)
-{
-	unsigned grounds = candidate->evidence.grounds;
-	const char *proof = grounds & (GROUND_OWN | GROUND_MADE | GROUND_RESUMED)
-				    ? candidate->origin
-			    : grounds & GROUND_CHOSEN	? "chosen with --only"
-			    : grounds & GROUND_REVIEWED ? "reviewed in the plan"
-							: age;
-
-	return g_strdup_printf("%s; %s", proof,
-			       config->probes->len ? "no probe lists it" : "there are no probes");
-}
-
-static void facts_renew(struct sources *sources, struct candidate *candidate, unsigned stale,
-			unsigned eager)
-{
-	struct fact_query query = {
-		stale, eager, fact_find, &(struct weighing){ sources, candidate }, { 0 }
-	};
-
-	candidate->decision = verdict_reach(&candidate->evidence, &query);
-
-	enum fact fact = candidate->decision.fact;
-	if (fact == FACT_COUNT ? stale == FACTS_BEFORE(FACT_COUNT) : stale & FACT_BIT(fact)) {
-		g_free(candidate->reason);
-		candidate->reason = fact == FACT_COUNT
-					    ? leak_reason(sources->live->config, candidate,
-							  query.whys[FACT_YOUNG])
-					    : g_steal_pointer(&query.whys[fact]);
-	}
-	fact_query_clear(&query);
-}
-
-void facts_weigh(struct sources *sources, struct candidate *candidate, enum fact end)
+void agent_facts_weigh(struct sources *sources, struct candidate *candidate, enum fact end)
 {
 	candidate->entry->due_in_ms = PLAN_UNKNOWN;
 	/* The first few cost little, and a later one may outrank an unknown earlier one. */
-	facts_renew(sources, candidate, FACTS_BEFORE(end), FACTS_BEFORE(FACT_DOUBTFUL + 1));
-}
-
-void facts_weigh_one(struct sources *sources, struct candidate *candidate, enum fact fact)
-{
-	facts_renew(sources, candidate, FACT_BIT(fact), FACT_BIT(fact));
+	facts_weigh(sources, candidate, FACTS_BEFORE(end), FACTS_BEFORE(FACT_DOUBTFUL + 1));
 }

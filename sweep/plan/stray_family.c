@@ -1,0 +1,540 @@
+#include "sweep/plan/stray_family.h"
+
+#include "policy/base/clock.h"
+#include "policy/base/fault.h"
+#include "policy/base/text.h"
+#include "snapshot/host/place.h"
+#include "snapshot/proxy/control.h"
+#include "snapshot/store/engine_objects.h"
+#include "sweep/plan/engine_lists.h"
+#include "sweep/plan/engine_proof.h"
+#include "sweep/plan/job_end.h"
+#include "sweep/plan/job_log.h"
+#include "sweep/plan/last_writes.h"
+#include "sweep/plan/namesakes.h"
+#include "sweep/plan/services.h"
+#include "sweep/plan/stray_facts.h"
+
+#define LARGEST_BATCH 1000
+
+static GHashTable *names_new(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+struct stray_sources *stray_sources_new(struct sources *common, const struct stray_setting *setting)
+{
+	const struct request *request = setting->request;
+	struct stray_sources *sources = g_new0(struct stray_sources, 1);
+
+	*sources = (struct stray_sources){
+		.setting = setting,
+		.common = common,
+		.stray_view = { .host_view = &common->host_view,
+				.engines = &sources->engines,
+				.since_boot_ms =
+					request->run->started_ms - store_boot_ms(request->store),
+				.since_wall_ms = request->run->started_wall_ms,
+				.going = names_new(),
+				.insiders = g_hash_table_new(NULL, NULL),
+				.own_pids = g_hash_table_new(NULL, NULL) },
+		.proof = { request, &common->proof, setting->own_paths,
+			   stray_proof_find_unwritten(request) },
+		.process_guards = { .globs = request->run->protect,
+				    .any_glob = true,
+				    .host_view = &common->host_view,
+				    .makers = setting->makers,
+				    .store = request->store,
+				    .run = request->run },
+		.engine_use = { .request = request,
+				.stray_view = &sources->stray_view,
+				.process_guards = &sources->process_guards,
+				.records = common->options.records },
+		.readers = g_array_new(false, false, sizeof(struct process)),
+		.planned = names_new(),
+	};
+	engine_lists_open(&sources->engines, request);
+	engine_use_init(&sources->engine_use);
+	return sources;
+}
+
+static void processes_forget(struct stray_sources *sources)
+{
+	g_clear_pointer(&sources->spared, g_hash_table_unref);
+	g_clear_pointer(&sources->process_guards.log_readers, g_hash_table_unref);
+	g_clear_pointer(&sources->process_guards.owners, g_hash_table_unref);
+	g_clear_pointer(&sources->needed_paths, g_ptr_array_unref);
+	g_clear_pointer(&sources->served_paths, g_hash_table_unref);
+	g_hash_table_remove_all(sources->stray_view.insiders);
+	g_hash_table_remove_all(sources->stray_view.own_pids);
+}
+
+void stray_sources_free(struct stray_sources *sources)
+{
+	processes_forget(sources);
+	g_hash_table_unref(sources->stray_view.going);
+	g_hash_table_unref(sources->stray_view.insiders);
+	g_hash_table_unref(sources->stray_view.own_pids);
+	g_hash_table_unref(sources->proof.unwritten);
+	engine_use_clear(&sources->engine_use);
+	engines_clear(&sources->engines);
+	g_array_unref(sources->readers);
+	g_clear_pointer(&sources->untouched, g_ptr_array_unref);
+	g_clear_pointer(&sources->stray_view.held_inodes, g_hash_table_unref);
+	g_clear_pointer(&sources->stray_view.accounted, g_hash_table_unref);
+	g_hash_table_unref(sources->planned);
+	g_free(sources);
+}
+
+static bool host_view_renew(struct stray_sources *sources, GError **error)
+{
+	struct live_config *live = sources->setting->live;
+	bool changed = false;
+	bool read = live_config_refresh(live, &changed, error);
+
+	sources->process_guards.config = live->config;
+	sources->stray_view.min_uid = live->config->policy.min_uid;
+	host_view_reset(&sources->common->host_view);
+	return read && accounts_refresh(&sources->common->host_view.accounts, error);
+}
+
+static void engines_renew(struct stray_sources *sources)
+{
+	engines_forget(&sources->engines);
+	engine_peers_forget(&sources->engine_use.peers);
+}
+
+static GHashTable *owners_find(const struct request *request, GError **error)
+{
+	g_autoptr(GPtrArray) runs = runs_unclosed(request->store, error);
+	GHashTable *pids = runs ? g_hash_table_new(NULL, NULL) : NULL;
+
+	for (guint i = 0; runs && i < runs->len; i++) {
+		const struct run *run = runs->pdata[i];
+
+		if (run->serial != request->run->serial && run_is_live(request->store, run))
+			g_hash_table_add(pids, GINT_TO_POINTER(run->owner.pid));
+	}
+	return pids;
+}
+
+/* Sorts the run's processes into those that stay and those whose use of a thing does not count. */
+static bool processes_weigh(struct stray_sources *sources, GError **error)
+{
+	const struct stray_setting *setting = sources->setting;
+	const struct process *owner = &setting->request->run->owner;
+	g_autoptr(GArray) processes = stray_proof_processes(&sources->proof, error);
+	g_autoptr(GArray) callers = job_log_writers(owner);
+	struct open_files *open_files = host_view_open_files(&sources->common->host_view);
+	GHashTable *owners = processes ? owners_find(setting->request, error) : NULL;
+
+	if (!owners)
+		return false;
+	/* The caller has waited for the watcher. */
+	host_view_expire(&sources->common->host_view);
+	processes_forget(sources);
+	sources->process_guards.owners = owners;
+	for (guint i = processes->len; i-- > 0;)
+		if (process_is_among(&g_array_index(processes, struct process, i),
+				     sources->common->ancestors))
+			g_array_remove_index_fast(processes, i);
+	sources->process_guards.log_readers = job_log_readers(open_files, processes, owner);
+	sources->spared = process_guards_find(&sources->process_guards, processes);
+	sources->needed_paths =
+		job_log_files(open_files, owner, sources->process_guards.log_readers);
+	for (guint i = 0; i < setting->needed_paths->len; i++)
+		g_ptr_array_add(sources->needed_paths, g_strdup(setting->needed_paths->pdata[i]));
+	g_array_set_size(sources->readers, 0);
+	sources->titled = (struct process){ 0 };
+	sources->served_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (guint i = 0; i < processes->len + callers->len; i++) {
+		bool calls = i >= processes->len;
+		const struct process *process =
+			calls ? &g_array_index(callers, struct process, i - processes->len)
+			      : &g_array_index(processes, struct process, i);
+		void *pid = GINT_TO_POINTER(process->pid);
+		const struct spared *spared = g_hash_table_lookup(sources->spared, pid);
+
+		if (calls || stray_pid_is_going(&sources->stray_view, process->pid) ||
+		    process_is_among(process, setting->request->would_end))
+			g_hash_table_add(sources->stray_view.insiders, pid);
+		if (!spared)
+			g_hash_table_add(sources->stray_view.own_pids, pid);
+		else if (spared->as == SPARED_READER)
+			g_array_append_val(sources->readers, *process);
+		else if (spared_is_stray(spared) && spared_is_protected(spared))
+			services_add_paths(open_files, process->pid, sources->served_paths);
+		if (spared && spared->as == SPARED_SERVICE &&
+		    !g_hash_table_contains(sources->spared, GINT_TO_POINTER(process->parent)) &&
+		    process->start_ms > sources->titled.start_ms &&
+		    services_lost_words(process->pid))
+			sources->titled = *process;
+	}
+	return true;
+}
+
+static bool is_caller(const struct stray_sources *sources, const struct stray *stray)
+{
+	const struct process process = process_of_part(PART_AT(stray->agent->parts, 0));
+
+	return kind_is(stray->kind, IS_PROCESS) &&
+	       process_is_among(&process, sources->common->ancestors);
+}
+
+static int key_compare(const void *one, const void *other)
+{
+	return strcmp(*(char *const *)one, *(char *const *)other);
+}
+
+static bool is_below_any(const char *key, const GPtrArray *candidates)
+{
+	for (guint i = 0; i < candidates->len; i++)
+		if (place_is_within(key, ((struct candidate *)candidates->pdata[i])->stray->key))
+			return true;
+	return false;
+}
+
+/* Adds those that are new since the snapshot, and in no earlier plan. */
+static bool newcomers_observe(struct stray_sources *sources, enum part_kind kind, GError **error)
+{
+	g_autoptr(GPtrArray) keys = strays_list(&sources->stray_view, kind, error);
+
+	if (!keys)
+		return false;
+	g_ptr_array_sort(keys, key_compare);
+	for (guint i = 0; i < keys->len; i++) {
+		if (stray_proof_rules_out(&sources->proof, kind, keys->pdata[i]) ||
+		    (listers[kind]->nests &&
+		     is_below_any(keys->pdata[i], sources->common->candidates)))
+			continue;
+
+		g_autoptr(Stray) stray = stray_observe(&sources->stray_view, kind, keys->pdata[i]);
+		if (stray->agent->parts->len == 0 || is_caller(sources, stray) ||
+		    g_hash_table_contains(sources->planned, stray->agent->id))
+			continue;
+
+		struct candidate *candidate = sources_add_candidate(sources->common, stray->agent);
+		candidate->stray = g_steal_pointer(&stray);
+	}
+	return true;
+}
+
+static void going_note(struct stray_sources *sources, const struct plan_entry *entry)
+{
+	if (entry->grounds & GROUND_MADE)
+		g_hash_table_add(sources->engine_use.own, g_strdup(entry->id));
+	if (entry->verdict == KEPT_PROTECTED)
+		g_hash_table_add(sources->engine_use.lasting, g_strdup(entry->id));
+	if (entry->verdict == WOULD_DELETE)
+		g_hash_table_add(sources->stray_view.going, g_strdup(entry->id));
+	else
+		g_hash_table_remove(sources->stray_view.going, entry->id);
+}
+
+/* The entry follows the candidate at once, since what goes has a say over the next one. */
+static void decision_enter(struct stray_sources *sources, const struct candidate *one)
+{
+	plan_entry_settle(one->entry, one->decision.verdict, one->reason);
+	going_note(sources, one->entry);
+}
+
+/* What a dead run cannot prove may have come at any time since, and gets no row. */
+static bool deserves_row(const struct stray_sources *sources, const struct candidate *one)
+{
+	return !one->is_anothers && !stray_facts_excuse(sources, one->stray) &&
+	       (one->flaw >= FLAW_CONTESTED || sources->setting->request->kind != REQUEST_DEAD_RUN);
+}
+
+static void stray_decide(struct stray_sources *sources, struct candidate *one, struct plan *plan)
+{
+	const struct agent *agent = one->agent;
+
+	if (!deserves_row(sources, one)) {
+		g_hash_table_remove(sources->stray_view.going, agent->id);
+		return;
+	}
+
+	struct plan_entry *entry = one->entry =
+		plan_add(plan, agent->id, agent->user, agent->parts);
+	facts_weigh(sources->common, one, FACTS_BEFORE(FACT_COUNT), 0);
+	one->decided = g_array_ref(entry->parts);
+	entry->verdict = one->decision.verdict;
+	entry->reason = g_strdup(one->reason);
+	entry->grounds = one->evidence.grounds;
+	entry->label = g_strdup(one->stray->label);
+	entry->born_ms = sources->setting->request->run->started_ms;
+	entry->due_in_ms = PLAN_UNKNOWN;
+	if (entry->verdict != KEPT_UNPROVED)
+		proof_name_maker(entry, one->trace);
+	going_note(sources, entry);
+	g_hash_table_add(sources->planned, g_strdup(entry->id));
+}
+
+/* For one that is due or busy, once another has turned out to stay. */
+static void use_check(struct stray_sources *sources, struct candidate *one)
+{
+	char *why = kind_is(one->stray->kind, IS_ENGINES)
+			    ? engine_use_guard(&sources->engine_use, one->stray)
+			    : NULL;
+
+	if (why) {
+		one->entry->verdict = KEPT_PROTECTED;
+		g_free(one->entry->reason);
+		one->entry->reason = why;
+	} else if (one->entry->verdict == WOULD_DELETE) {
+		facts_weigh_one(sources->common, one, FACT_IN_USE);
+	}
+	decision_enter(sources, one);
+}
+
+/* Each that stays may keep another that was due, and so on. */
+static void keeps_spread(struct stray_sources *sources, const GPtrArray *candidates)
+{
+	for (bool changed = true; changed;) {
+		changed = false;
+		for (guint i = 0; i < candidates->len; i++) {
+			struct candidate *one = candidates->pdata[i];
+			enum verdict before = one->entry ? one->entry->verdict : KEPT_UNPROVED;
+
+			if ((before != WOULD_DELETE && before != KEPT_BUSY) ||
+			    !listers[one->stray->kind]->interdependent ||
+			    one->agent->parts->len == 0)
+				continue;
+			use_check(sources, one);
+			changed |= one->entry->verdict != before;
+		}
+	}
+}
+
+static void objects_record(const struct sources *common)
+{
+	struct store *store = common->request.store;
+
+	if (!common->options.records || common->candidates->len == 0 ||
+	    !kind_is(common->request.stray_kind, IS_ENGINES))
+		return;
+	store_begin(store);
+	engine_objects_prepare(store);
+	for (guint i = 0; i < common->candidates->len; i++) {
+		const struct candidate *one = common->candidates->pdata[i];
+
+		if (one->entry)
+			engine_proof_record(store, one->stray, one->entry);
+	}
+	/* Without the record, a later job's object is only kept. */
+	store_commit(store, NULL);
+}
+
+static bool snapshot_has(const struct request *request, enum part_kind kind, GError **error)
+{
+	g_autofree char *id = stray_id(kind, "");
+	g_autoptr(GArray) parts = NULL;
+
+	return runs_snapshot_find(request->store, request->run, id, &parts, error) &&
+	       (parts || fault_as(error, FAULT_USAGE, "the snapshot could not list them"));
+}
+
+static enum answer newcomers_list(struct sources *common, struct plan *plan, GError **error)
+{
+	const struct request *request = &common->request;
+	struct stray_sources *sources = request->strays;
+	enum part_kind kind = request->stray_kind;
+
+	common->guards.going = sources->stray_view.going;
+	engines_renew(sources);
+	plan->batch_size = LARGEST_BATCH;
+	if (!snapshot_has(request, kind, error) || !host_view_renew(sources, error))
+		return ANSWER_UNKNOWN;
+	if (listers[kind]->wholly_traced) {
+		proof_drain(&common->proof, request);
+		if (common->options.records && !stray_proof_adopt(&sources->proof, error))
+			return ANSWER_UNKNOWN;
+	}
+	if (!newcomers_observe(sources, kind, error))
+		return ANSWER_UNKNOWN;
+	return common->candidates->len > 0 ? ANSWER_YES : ANSWER_NO;
+}
+
+static void maker_weigh(struct sources *common, struct candidate *one)
+{
+	if (one->agent->parts->len > 0)
+		one->evidence.grounds =
+			engine_proof_weigh(&common->request.strays->proof, one) ? GROUND_MADE : 0;
+}
+
+static bool strays_decide(struct sources *common, struct plan *plan, GError **error)
+{
+	const struct request *request = &common->request;
+	struct stray_sources *sources = request->strays;
+	const GPtrArray *candidates = common->candidates;
+
+	stray_proof_date_watch(&sources->proof, &sources->stray_view);
+	if (!processes_weigh(sources, error))
+		return false;
+	last_writes_load(&sources->stray_view, request);
+	if (stray_proof_lost_events(request))
+		text_add_line(common->proof.notes,
+			      "the run's watcher lost events, so what others may have written to "
+			      "meanwhile stays");
+	for (guint i = 0; listers[request->stray_kind]->interdependent && i < candidates->len; i++)
+		g_hash_table_add(sources->stray_view.going,
+				 g_strdup(((struct candidate *)candidates->pdata[i])->agent->id));
+	for (guint i = 0; i < candidates->len; i++)
+		stray_decide(sources, candidates->pdata[i], plan);
+	keeps_spread(sources, candidates);
+	if (kind_is(request->stray_kind, IS_PROCESS) && sources->setting->enforcing &&
+	    !sources->untouched && g_hash_table_size(sources->stray_view.own_pids) > 0)
+		sources->untouched = last_writes_expect(&sources->stray_view, request);
+	objects_record(common);
+	return true;
+}
+
+static void trouble_note(struct sources *common, const GError *error)
+{
+	g_free(common->broken);
+	common->broken = error ? g_strdup(error->message) : NULL;
+}
+
+static void strays_look_again(struct sources *common, const GPtrArray *candidates,
+			      enum check_depth depth)
+{
+	struct stray_sources *sources = common->request.strays;
+	g_autoptr(GError) error = NULL;
+
+	if (host_view_renew(sources, &error) && depth == CHECK_ALL)
+		engines_renew(sources);
+	trouble_note(common, error);
+	for (guint i = 0; common->host_view.accounts && i < candidates->len; i++) {
+		struct candidate *one = candidates->pdata[i];
+		g_autoptr(Stray) earlier = one->stray;
+
+		one->stray = stray_observe(&sources->stray_view, earlier->kind, earlier->key);
+		one->agent = one->stray->agent;
+	}
+}
+
+static void stray_decide_again(struct sources *common, struct candidate *one,
+			       enum check_depth depth)
+{
+	bool is_gone = one->agent->parts->len == 0 && !one->agent->doubt;
+
+	if (!common->host_view.accounts) {
+		plan_entry_settle(one->entry, KEPT_UNSURE, common->broken);
+	} else if (is_gone && depth == CHECK_ALL) {
+		one->entry->overtaken = true;
+		plan_entry_settle(one->entry, KEPT_UNSURE, "it has gone by itself");
+	} else if (!is_gone) {
+		/* One that has changed is reported as that, and not as one that nobody made. */
+		unsigned grounds = one->evidence.grounds;
+
+		one->evidence.grounds = one->entry->grounds;
+		facts_weigh_one(common, one, FACT_DOUBTFUL);
+		if (!candidate_is_due(one))
+			return;
+		one->entry->grounds = one->evidence.grounds = grounds;
+		facts_weigh(common, one,
+			    FACTS_BEFORE(depth == CHECK_ALL ? FACT_COUNT : FACT_DOUBTFUL), 0);
+	}
+}
+
+static void strays_decide_again(struct sources *common, const GPtrArray *candidates,
+				enum check_depth depth)
+{
+	struct stray_sources *sources = common->request.strays;
+	g_autoptr(GError) error = NULL;
+
+	if (depth == CHECK_ALL && !common->broken && !processes_weigh(sources, &error))
+		trouble_note(common, error);
+	host_view_expire_usage(&common->host_view);
+	for (guint i = 0; i < candidates->len; i++) {
+		stray_decide_again(common, candidates->pdata[i], depth);
+		decision_enter(sources, candidates->pdata[i]);
+	}
+	if (depth == CHECK_ALL)
+		keeps_spread(sources, candidates);
+}
+
+const struct family stray_family = {
+	.list = newcomers_list,
+	.attribute = maker_weigh,
+	.decide = strays_decide,
+	.look_again = strays_look_again,
+	.decide_again = strays_decide_again,
+	.fact_find = stray_fact_find,
+	.inapplicable = FACTS_NOT_OF_STRAYS,
+};
+
+void stray_family_conclude(struct stray_sources *sources)
+{
+	const GPtrArray *candidates = sources->common->candidates;
+
+	for (guint i = 0; i < candidates->len; i++)
+		if (((struct candidate *)candidates->pdata[i])->entry)
+			going_note(sources, ((struct candidate *)candidates->pdata[i])->entry);
+	objects_record(sources->common);
+}
+
+void stray_family_see_out(struct stray_sources *sources)
+{
+	job_end_await(sources->setting->request, sources->readers);
+	last_writes_account(sources->untouched, sources->setting->request);
+}
+
+bool stray_family_awaits_watcher(const struct stray_sources *sources)
+{
+	return sources->common->candidates->len > 0 &&
+	       sources->setting->request->run->watch == WATCH_SOUND &&
+	       sources->common->proof.watcher == LINK_SILENT;
+}
+
+bool stray_family_missed_none(struct stray_sources *sources, enum part_kind kind, GError **error)
+{
+	return !kind_is(kind, IS_ENGINES) ||
+	       engine_lists_check(&sources->engines, sources->setting->request, kind, error);
+}
+
+static bool is_needed(const struct run *run, enum part_kind kind)
+{
+	for (enum part_kind other = 0; other < PART_KIND_COUNT; other++)
+		if (strays_include(run->strays, other) && listers[other] &&
+		    g_strcmp0(listers[other]->proved_by, kinds[kind].name) == 0)
+			return true;
+	return strays_look_at(run->strays, kind);
+}
+
+GPtrArray *stray_family_snapshot(struct store *store, const struct run *run,
+				 const struct scope *scope, gint64 deadline_ms, GPtrArray *warnings)
+{
+	GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(Accounts) accounts = NULL;
+	g_autoptr(GError) unread = NULL;
+	bool read = run->strays && accounts_refresh(&accounts, &unread);
+	g_auto(HostView) host_view = { .scope = scope,
+				       .accounts = accounts,
+				       .deadline_ms = deadline_ms };
+	g_auto(Engines) engines = { .docker = control_engine(store, run),
+				    .deadline_ms = deadline_ms };
+	struct stray_view stray_view = { .host_view = &host_view, .engines = &engines };
+
+	for (enum part_kind kind = 0; read && kind < PART_KIND_COUNT; kind++) {
+		if (!listers[kind] || !is_needed(run, kind))
+			continue;
+
+		g_autoptr(GError) error = NULL;
+		g_autoptr(GPtrArray) keys = listers[kind]->dated
+						    ? g_ptr_array_new()
+						    : strays_list(&stray_view, kind, &error);
+		if (keys)
+			g_ptr_array_add(ids, stray_id(kind, ""));
+		else if (error)
+			text_add_line(warnings, "warning: strays of the kind %s are left alone: %s",
+				      kinds[kind].name, error->message);
+		for (guint i = 0; keys && i < keys->len; i++)
+			g_ptr_array_add(ids, stray_id(kind, keys->pdata[i]));
+	}
+	if (strays_name_engines(run->strays))
+		namesakes_snapshot(store, run, &stray_view, ids);
+	if (engines.docker && engines_failure(&engines, engines.docker))
+		text_add_line(warnings, "warning: %s", engines_failure(&engines, engines.docker));
+	return ids;
+}

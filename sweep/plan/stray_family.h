@@ -1,0 +1,42 @@
+/* How a run's strays are planned, a kind at a time. */
+#pragma once
+
+#include "sweep/plan/sources.h"
+
+/* What the rest of the sweep knows. It is borrowed, and may grow between plans. */
+struct stray_setting {
+	const struct request *request; /* of the run, with its scope */
+	struct live_config *live;
+	bool enforcing;
+	GPtrArray *own_paths;	 /* resolved: the run's lane, and its own agents' parts */
+	GPtrArray *needed_paths; /* resolved: what this command has yet to read or write */
+	GHashTable *makers;	 /* the pids that made agents which are wanted */
+};
+
+/* Its list fails with FAULT_USAGE if no plan of that kind ever can be made. */
+extern const struct family stray_family;
+
+/* For request.strays. Call it before anything is removed. */
+struct stray_sources *stray_sources_new(struct sources *common,
+					const struct stray_setting *setting);
+void stray_sources_free(struct stray_sources *sources);
+
+/* After each plan. What is still due, as in a dry run, counts as gone for the later ones. */
+void stray_family_conclude(struct stray_sources *sources);
+
+/* After processes have been ended: lets their readers finish, and accounts for their last writes.
+ */
+void stray_family_see_out(struct stray_sources *sources);
+
+/* Whether the run's watcher did not answer, and may yet prove what the latest plan could not. */
+bool stray_family_awaits_watcher(const struct stray_sources *sources);
+
+/* False if an engine gave no list; with FAULT_USAGE if nothing of the run's can be missing. */
+bool stray_family_missed_none(struct stray_sources *sources, enum part_kind kind, GError **error);
+
+/*
+ * The ids that a run's snapshot must hold. A kind that cannot be listed is left out, and named.
+ */
+GPtrArray *stray_family_snapshot(struct store *store, const struct run *run,
+				 const struct scope *scope, gint64 deadline_ms,
+				 GPtrArray *warnings);
