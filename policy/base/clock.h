@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <time.h>
 
+/* Files are dated by a clock that moves only at a tick. */
+#define FILE_TICK_MS 10
 #define NS_PER_MS G_GINT64_CONSTANT(1000000)
 #define NS_PER_SECOND G_GINT64_CONSTANT(1000000000)
 #define SECOND_MS G_GINT64_CONSTANT(1000)

@@ -10,9 +10,6 @@
 
 #include <fcntl.h>
 
-/* Files are dated by a clock that moves only at a tick. */
-#define TICK_MS 10
-
 /* An account has no date. Its home's is by the same clock as the files', whatever steps came. */
 static gint64 account_made_ns(const struct target *target)
 {
@@ -28,7 +25,7 @@ static gint64 account_made_ns(const struct target *target)
 	if (!target->removal->own)
 		return made_ns;
 	/* The watcher may have seen the account come before its files. */
-	return made_ns ? MIN(made_ns, seen_ns) : seen_ns - TICK_MS * NS_PER_MS;
+	return made_ns ? MIN(made_ns, seen_ns) : seen_ns - FILE_TICK_MS * NS_PER_MS;
 }
 
 /* Such things are the agent's only while its account holds the uid. */

@@ -32,6 +32,7 @@ static gint64 home_left_ms(const struct store *store, const struct live_config *
 			   const struct removal *removal, gint64 whole_ms)
 {
 	gint64 early_ms = -1, late_ms = whole_ms;
+	enum purge_extent first = PURGE_WHOLE;
 	bool has_home = false;
 
 	for (guint i = 0; i < removal->moves->len; i++)
@@ -41,10 +42,13 @@ static gint64 home_left_ms(const struct store *store, const struct live_config *
 		struct removal aged = *removal;
 
 		aged.changed_ms -= middle_ms;
-		*(purge_extent(store, live, &aged, false) == PURGE_NOTHING ? &early_ms : &late_ms) =
-			middle_ms;
+
+		enum purge_extent extent = purge_extent(store, live, &aged, false);
+		*(extent == PURGE_NOTHING ? &early_ms : &late_ms) = middle_ms;
+		first = extent == PURGE_NOTHING ? first : extent;
 	}
-	return late_ms;
+	/* The clock runs on meanwhile, so all of it can seem to go a moment early. */
+	return first == PURGE_WHOLE ? whole_ms : late_ms;
 }
 
 static const char *reprieve_of(const struct report *report, const struct live_config *live,

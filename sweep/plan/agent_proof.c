@@ -1,5 +1,6 @@
 #include "sweep/plan/agent_proof.h"
 
+#include "policy/base/clock.h"
 #include "snapshot/store/unwatched.h"
 
 /*
@@ -40,6 +41,16 @@ static bool blind_spot_find(const struct request *request, const struct candidat
 	return causes != NULL;
 }
 
+/* A home that the job has only moved, as `usermod --move-home` does, is an older account's. */
+static bool run_made_home(const struct proof_query *query)
+{
+	const struct part *home = parts_with(query->candidate->agent->parts, IS_HOME);
+
+	return run_wrote(query->proof, query->candidate->claim, home) &&
+	       part_born_ns(home) / NS_PER_MS >=
+		       query->request->run->started_wall_ms - FILE_TICK_MS;
+}
+
 static char *writes_flaw(struct proof_query *query)
 {
 	const struct proof *proof = query->proof;
@@ -55,7 +66,7 @@ static char *writes_flaw(struct proof_query *query)
 	if (!claim || !claim->by_run || !is_what_run_wrote(proof, candidate))
 		return g_strdup("nobody was seen to make it");
 	if (claim->account_in_doubt && parts_with(candidate->agent->parts, IS_ACCOUNT) &&
-	    !run_wrote(proof, claim, parts_with(candidate->agent->parts, IS_HOME)))
+	    !run_made_home(query))
 		return g_strdup("another process may have made its account");
 
 	g_array_append_vals(query->makers, claim->makers->data, claim->makers->len);

@@ -251,12 +251,14 @@ static char *binder_find(struct inquiry *inquiry)
 }
 
 /* On the day that its user is replaced, nothing refers to it for a moment. */
-static void let_go(const struct engine_use *use, const struct stray *stray, const char *why)
+static void let_go(const struct engine_use *use, const struct stray *stray, const char *why,
+		   bool was_borrowed)
 {
 	struct store *store = use->request->store;
 	g_autoptr(Trace) trace = trace_new(TRACE_LET_GO, stray->agent->id);
 
 	trace->mark = g_strdup(why);
+	trace->by_other = was_borrowed;
 	store_begin(store);
 	traces_save(store, use->request->run, trace);
 	store_commit(store, NULL);
@@ -270,7 +272,8 @@ static void borrowed_let_go(struct inquiry *inquiry)
 	g_autofree char *user = user_among(inquiry, SORT_CONTAINER, NULL);
 	if (user)
 		let_go(inquiry->use, inquiry->stray,
-		       "a container that is not the job's has used it; so it is let go for good");
+		       "a container that is not the job's has used it; so it is let go for good",
+		       true);
 }
 
 void engine_use_init(struct engine_use *use)
@@ -291,6 +294,15 @@ void engine_use_clear(struct engine_use *use)
 	g_hash_table_unref(use->own);
 }
 
+static bool is_used(struct engine_use *use, const struct stray *stray)
+{
+	g_auto(Inquiry) inquiry = { .use = use, .stray = stray };
+	g_autoptr(GError) error = NULL;
+	g_autofree char *user = user_find(&inquiry, &error);
+
+	return user;
+}
+
 char *engine_use_guard(struct engine_use *use, const struct stray *stray)
 {
 	bool is_engines = kind_is(stray->kind, IS_ENGINES);
@@ -299,7 +311,8 @@ char *engine_use_guard(struct engine_use *use, const struct stray *stray)
 		return NULL;
 
 	g_autoptr(Trace) earlier = trace_find(use, TRACE_LET_GO, stray->agent->id);
-	char *why = earlier ? g_strdup(earlier->mark)
+	char *why = earlier && !(earlier->by_other && is_used(use, stray))
+			    ? g_strdup(earlier->mark)
 			    : namesakes_guard(use->request->store, use->request->run, stray);
 
 	if (why)
@@ -311,7 +324,7 @@ char *engine_use_guard(struct engine_use *use, const struct stray *stray)
 	g_autofree char *user = is_engines ? user_find(&inquiry, &error) : binder_find(&inquiry);
 	why = user ? g_strconcat(user, "; so it is let go for good", NULL) : NULL;
 	if (why && use->records)
-		let_go(use, stray, why);
+		let_go(use, stray, why, false);
 	return why;
 }
 

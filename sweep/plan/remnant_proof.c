@@ -3,9 +3,6 @@
 #include "policy/base/clock.h"
 #include "snapshot/store/deleted_accounts.h"
 
-/* Files are dated by a clock that moves only at a tick. */
-#define TICK_MS 10
-
 static bool is_runs(const struct trace *trace)
 {
 	return trace && trace->by_run && !trace->by_other;
@@ -53,7 +50,8 @@ static bool predates(const struct run *run, const struct part *remnant)
 {
 	gint64 date_ns = part_born_ns(remnant) ? part_born_ns(remnant) : remnant->placed_ns;
 
-	return kind_is_path(remnant->kind) && date_ns / NS_PER_MS < run->started_wall_ms - TICK_MS;
+	return kind_is_path(remnant->kind) &&
+	       date_ns / NS_PER_MS < run->started_wall_ms - FILE_TICK_MS;
 }
 
 GPtrArray *remnant_proof_observe(struct proof *proof, const struct request *request,

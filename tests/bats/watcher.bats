@@ -207,6 +207,14 @@ expect_unproved() {
     expect_unproved veteran 'another process may have made its account'
 }
 
+@test "an older account is not the run's though the job moves its home into the scope too" {
+    useradd --create-home veteran
+    job_begin ci
+    job_sh ci 'usermod --login bunker-veteran --home /home/bunker-veteran --move-home veteran; spawn_key veteran'
+    watcher_catch_up ci
+    expect_unproved veteran 'another process may have made its account'
+}
+
 @test "an account that shares an older one's uid is in doubt, even once that one has gone" {
     useradd --uid 1700 veteran
     job_begin ci
