@@ -9,9 +9,6 @@
 #include <errno.h>
 #include <fnmatch.h>
 
-/* Files are dated by a clock that moves only at a tick. */
-#define TICK_MS 10
-
 const struct lister *const listers[PART_KIND_COUNT] = {
 #define KIND(...)
 #define STRAY(id, name, noun, id_type, phase, disposal, traits, lister, remover) \
@@ -224,7 +221,7 @@ gint64 stray_unseen_since_ns(const struct stray_view *stray_view, const char *na
 
 bool stray_date_is_old(const struct stray_view *stray_view, gint64 wall_ns)
 {
-	return wall_ns / NS_PER_MS < stray_view->since_wall_ms - TICK_MS;
+	return wall_ns / NS_PER_MS < stray_view->since_wall_ms - FILE_TICK_MS;
 }
 
 bool stray_list_directory(const char *directory, const char *prefix, GPtrArray *keys,

@@ -4,9 +4,6 @@
 #include "snapshot/host/place.h"
 #include "snapshot/kinds/stray.h"
 
-/* Files are dated by a clock that moves only at a tick. */
-#define TICK_MS 10
-
 struct search {
 	const struct stray_view *stray_view;
 	bool perishes;
@@ -53,8 +50,8 @@ static const char *foreignness(const struct search *search, const struct statx *
 	    stray_date_is_old(search->stray_view, place_time_ns(status->stx_btime)))
 		return "is older than the run";
 	if (search->perishes &&
-	    place_is_sole_copy_from_before(status, (search->stray_view->since_wall_ms - TICK_MS) *
-							   NS_PER_MS))
+	    place_is_sole_copy_from_before(
+		    status, (search->stray_view->since_wall_ms - FILE_TICK_MS) * NS_PER_MS))
 		return "may be the only copy of an older file";
 	if (search->until_ns && date_is_late(search, status))
 		return "was written after the run's watcher had ended";

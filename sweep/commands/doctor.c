@@ -322,9 +322,10 @@ static void near_names_examine(struct findings *found, const struct listings *li
 	for (guint i = 0, shown = 0; i < inventory->len && shown < MOST_IDS_SHOWN; i++) {
 		const char *id = ((struct agent *)inventory->pdata[i])->id;
 		g_autofree char *user = scope_user(scope, id);
-		const char *name = doubts_near_name(doubts, id, user);
+		const struct wants wants = doubts_find_wants(doubts, listings, id, user);
+		const char *name = wants.near_name;
 
-		if (!name || listings_list(listings, id) || listings_list(listings, user))
+		if (!name || wants.lister)
 			continue;
 
 		g_autofree char *text = doubts_describe_near(listings, name, id);

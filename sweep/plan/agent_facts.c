@@ -5,25 +5,15 @@
 #include "sweep/plan/age.h"
 #include "sweep/plan/remnant_proof.h"
 
-static const char *lister_of(const struct listings *listings, const struct agent *agent)
-{
-	const char *lister = listings_list(listings, agent->id);
-
-	return lister ? lister : listings_list(listings, agent->user);
-}
-
 static enum answer is_listed(const struct listings *listings, const struct live_config *live,
 			     const char *broken, const struct agent *agent, char **why)
 {
-	const char *lister = lister_of(listings, agent);
-	const char *mentioner = listings_mention(listings, agent->id);
+	const struct wants wants = doubts_find_wants(NULL, listings, agent->id, agent->user);
 
-	if (lister) {
-		*why = g_strconcat("listed by ", lister, NULL);
+	if (wants.lister) {
+		*why = g_strconcat("listed by ", wants.lister, NULL);
 		return ANSWER_YES;
 	}
-	if (!mentioner)
-		mentioner = listings_mention(listings, agent->user);
 	if (listings->failed && live->main_is_private)
 		*why = g_strdup_printf("probe %s failed, so it may be live; if that is the job's "
 				       "own, mend it and run `reap --config %s --only %s`",
@@ -33,10 +23,10 @@ static enum answer is_listed(const struct listings *listings, const struct live_
 				       listings->failed);
 	else if (broken)
 		*why = g_strdup(broken);
-	else if (mentioner)
+	else if (wants.mentioner)
 		*why = g_strdup_printf("probe %s names it, but not where `match` looks; mend "
 				       "`match`, or add `total`",
-				       mentioner);
+				       wants.mentioner);
 	return *why ? ANSWER_UNKNOWN : ANSWER_NO;
 }
 
@@ -53,7 +43,7 @@ static enum answer is_unwitnessed(const struct listings *listings, const struct 
 static enum answer is_nearly_listed(const struct listings *listings, const struct doubts *doubts,
 				    const struct agent *agent, char **why)
 {
-	const char *name = doubts_near_name(doubts, agent->id, agent->user);
+	const char *name = doubts_find_wants(doubts, listings, agent->id, agent->user).near_name;
 
 	*why = name ? doubts_describe_near(listings, name, agent->id) : g_strdup(doubts->failure);
 	return name ? ANSWER_YES : *why ? ANSWER_UNKNOWN : ANSWER_NO;

@@ -109,19 +109,29 @@ void doubts_update(struct doubts *doubts, const struct listings *listings,
 	}
 }
 
-const char *doubts_near_name(const struct doubts *doubts, const char *id, const char *user)
+struct wants doubts_find_wants(const struct doubts *doubts, const struct listings *listings,
+			       const char *id, const char *user)
 {
-	const char *name = doubts->near ? near_names_find(doubts->near, id, user) : NULL;
+	struct wants wants = { listings_list(listings, id), listings_mention(listings, id), NULL };
 
-	return name || !doubts->near ? name : near_names_find(doubts->near_fields, id, user);
+	if (!wants.lister)
+		wants.lister = listings_list(listings, user);
+	if (!wants.mentioner)
+		wants.mentioner = listings_mention(listings, user);
+	if (doubts && doubts->near)
+		wants.near_name = near_names_find(doubts->near, id, user);
+	if (doubts && doubts->near && !wants.near_name)
+		wants.near_name = near_names_find(doubts->near_fields, id, user);
+	return wants;
 }
 
 bool doubts_may_be_listed(const struct doubts *doubts, const struct listings *listings,
 			  const char *id, const char *user)
 {
-	return listings->failed || listings_list(listings, id) || listings_list(listings, user) ||
-	       listings_mention(listings, id) || listings_mention(listings, user) ||
-	       (doubts && (doubts->failure || doubts_near_name(doubts, id, user)));
+	const struct wants wants = doubts_find_wants(doubts, listings, id, user);
+
+	return wants.lister || wants.mentioner || wants.near_name || listings->failed ||
+	       (doubts && doubts->failure);
 }
 
 char *doubts_describe_near(const struct listings *listings, const char *name, const char *id)

@@ -23,9 +23,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Doubts, doubts_free)
 void doubts_update(struct doubts *doubts, const struct listings *listings,
 		   const struct scope *scope);
 
-/* A listed name that is no agent's and could mean this one, or NULL. */
-const char *doubts_near_name(const struct doubts *doubts, const char *id, const char *user);
-/* Whether a probe failed, or lists, mentions or nearly lists the agent. `doubts` may be NULL. */
+/* All that the answers say of one agent. Each is NULL unless it holds. */
+struct wants {
+	const char *lister;    /* the probe that lists it */
+	const char *mentioner; /* one that names it, but not where `match` looks */
+	const char *near_name; /* a listed name that is no agent's, and could mean it */
+};
+
+/* `doubts` may be NULL. */
+struct wants doubts_find_wants(const struct doubts *doubts, const struct listings *listings,
+			       const char *id, const char *user);
+/* Whether any of those holds, or could not be found out. */
 bool doubts_may_be_listed(const struct doubts *doubts, const struct listings *listings,
 			  const char *id, const char *user);
 /* Words a near name for a report. */

@@ -185,11 +185,10 @@ bool look_lists(const struct observation *observation, const struct agent *agent
 
 bool look_doubts(const struct observation *observation, const struct agent *agent)
 {
-	return observation->orphans == ORPHANS_IN_DOUBT ||
-	       listings_mention(observation->listings, agent->id) ||
-	       listings_mention(observation->listings, agent->user) ||
-	       (observation->doubts &&
-		doubts_near_name(observation->doubts, agent->id, agent->user));
+	const struct wants wants = doubts_find_wants(observation->doubts, observation->listings,
+						     agent->id, agent->user);
+
+	return observation->orphans == ORPHANS_IN_DOUBT || wants.mentioner || wants.near_name;
 }
 
 static bool is_bare(const struct part *home)
