@@ -249,7 +249,7 @@ static char *writes_flaw(struct proof_query *query)
 		return g_strdup_printf("%s is in nothing that the run made", stray->rests_on);
 	candidate->is_anothers = writer == WRITER_OTHER;
 	if (writer != WRITER_RUN || !trace)
-		return writer_flaw(request, trace, writer == WRITER_RUN ? WRITER_UNSEEN : writer);
+		return writer_flaw(request, trace, trace ? writer : WRITER_UNSEEN);
 	g_ptr_array_add(query->traces, trace_new(trace->kind, trace->name));
 	return remaining_flaw(query, stray);
 }
