@@ -5,10 +5,11 @@ LINTED_TREES := policy probes snapshot sweep tests contrib .ci
 ALL_C := $(sort $(shell find $(LINTED_TREES) -name '*.[ch]'))
 ALL_SHELL = $(shell grep -rlE -m1 '^\#(!.*\b(sh|bash|bats)\b| shellcheck shell=)' $(LINTED_TREES) debian) \
 	$(wildcard tests/bats/*.bats)
+ALL_PYTHON = $(shell grep -rlE -m1 '^\#!.*python' $(LINTED_TREES))
 
-.PHONY: lint lint-format lint-layers lint-shell
+.PHONY: lint lint-format lint-layers lint-python lint-shell
 
-lint: lint-format lint-layers lint-shell $(SOURCES:%.c=$(LINT)/%.analyzed) \
+lint: lint-format lint-layers lint-python lint-shell $(SOURCES:%.c=$(LINT)/%.analyzed) \
 	$(patsubst %.c,$(LINT)/%.tidy,$(filter %.c,$(ALL_C)))
 
 lint-format: | $(filter setup,$(MAKECMDGOALS))
@@ -16,6 +17,9 @@ lint-format: | $(filter setup,$(MAKECMDGOALS))
 
 lint-layers:
 	@tests/layers
+
+lint-python: | $(filter setup,$(MAKECMDGOALS))
+	@pyflakes3 $(ALL_PYTHON)
 
 lint-shell: | $(filter setup,$(MAKECMDGOALS))
 	@printf '%s\n' $(sort $(ALL_SHELL)) | xargs -n 4 -P "$$(nproc)" shellcheck -x
