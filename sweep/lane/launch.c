@@ -7,10 +7,23 @@
 
 #include <errno.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define MESSAGE_LIMIT_BYTES 65536
+
+/*
+ * glibc takes this signal over at our first thread, and its sigaction() refuses to touch it. A
+ * caller that uses posix_spawn(), as make does, leaves it ignored.
+ */
+#define LIBC_SIGNAL 33
+static guint64 inherited_action[8]; /* the kernel's form, never looked into */
+
+__attribute__((constructor)) static void inherited_action_save(void)
+{
+	syscall(SYS_rt_sigaction, LIBC_SIGNAL, NULL, inherited_action, NSIG / 8);
+}
 
 static char **environment_build(const struct launch *launch)
 {
@@ -42,6 +55,7 @@ static int command_become(const struct launch *launch, GError **error)
 	}
 	if (launch->ignores_children)
 		(void)signal(SIGCHLD, SIG_IGN);
+	syscall(SYS_rt_sigaction, LIBC_SIGNAL, inherited_action, NULL, NSIG / 8);
 	sigprocmask(SIG_SETMASK, launch->mask, NULL);
 	execvpe(launch->argv[0], launch->argv, environment);
 
