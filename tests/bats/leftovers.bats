@@ -29,15 +29,18 @@ trapped() {
 @test "a dry run reports a process that is left, and signals nothing" {
     job_script suite 'spawn leak' 'server mine >mine.pid' \
         'detach setpriv --reuid bunker-leak sleep infinity >agents.pid'
-    capture strace -f -b execve -o sent -e trace=kill,pidfd_send_signal,tgkill \
+    capture strace -f -b execve --decode-fds=pidfd -o sent -e trace=kill,pidfd_send_signal,tgkill \
         sweepsafe run --strays all --format json --output report -- ./suite
     output=$(<report)
     expect_stray process '^mine' WOULD_DELETE
     expect_verdicts leak=WOULD_DELETE
     process_alive "$(<mine.pid)"
     process_alive "$(<agents.pid)"
-    # It ends its own witness, and what a probe leaves in its process group.
-    expect_equal "$(grep -E '(kill|signal)\(.*SIG' sent | grep -cv 'kill(-')" 1
+    # It does end its own helpers, and what a probe leaves in its process group.
+    grep -E 'kill\(.*SIGKILL' sent
+    for pid in "$(<mine.pid)" "$(<agents.pid)"; do
+        refute grep -E "(kill\\(|pid:)-?(0|1|$pid|$(($(ps -o pgid= "$pid"))))[,>].* SIG" sent
+    done
 }
 
 @test "without --strays a dry run names what is left, and --enforce says that it killed it" {

@@ -161,7 +161,10 @@ load scenes
 @test "system accounts and groups stay, and so does an older account that the job renamed" {
     useradd veteran
     job_begin ci --strays account,group
-    job_sh ci 'useradd --system postgres; groupadd --system docker; usermod --login renamed veteran; useradd mine'
+    job_sh ci 'useradd --system postgres; groupadd --system docker; usermod --login renamed veteran'
+    # A row that appears in the same reading as a rename could be the renamed one.
+    watcher_catch_up ci
+    job ci useradd mine
     job_sweep ci --enforce
     expect_status 0
     expect_stray account postgres KEPT_PROTECTED min_uid
